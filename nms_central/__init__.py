@@ -1,0 +1,1 @@
+"""The central NMS: leases, averaging, planning, the change workflow and the API."""

@@ -1,0 +1,1 @@
+"""A simulated radio network, served like a real one."""

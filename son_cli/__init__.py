@@ -1,0 +1,1 @@
+"""The `son` command: arguments in, output out."""

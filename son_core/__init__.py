@@ -1,0 +1,1 @@
+"""The vocabulary, KPIs, radio formulas and file readers that every service shares."""

@@ -1,0 +1,139 @@
+"""What the services say to each other. `proto/` mirrors these classes field by field.
+
+A round is: `Window` (radio to agent), `Status` (over X2), `Uplink` (to the NMS), `Downlink`
+(back), `Commands` (to the radio). Any message may be lost, late or repeated.
+"""
+
+from dataclasses import dataclass
+
+from son_core.changes import Changes, Orders, Proposals, Refusals
+from son_core.columns import Ints
+from son_core.learning import Contribution, Model
+from son_core.limits import CellRules, Limits
+from son_core.measurements import Measurements, Window
+from son_core.mimo import InterferenceTable, Scheduling
+
+
+@dataclass(frozen=True)
+class Control:
+    """Which controllers run, and how."""
+
+    controller: str = "rlfnn"
+    scheduler: str = ""  # of a massive-MIMO network
+    seed: int = 0
+    options: str = "{}"  # JSON: for each controller's name, the defaults to override
+
+
+@dataclass(frozen=True)
+class Hello:
+    """To the radio, every second. It answers with its `Network` if the digest is not that one's."""
+
+    digest: str
+
+
+@dataclass(frozen=True)
+class RadioState:
+    """The radio's answer to the NMS's `Hello`."""
+
+    epoch: int  # of the `Holders` that it obeys
+    with_reports: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Holders:
+    """From the NMS: which agent may write to each cell."""
+
+    digest: str
+    epoch: int
+    agents: tuple[str, ...]
+    holder: Ints  # for every cell, an index into `agents`, or -1
+    cell_epoch: Ints  # when the cell last changed hands
+    last_round: int  # so that a restarted radio counts on from there
+    with_reports: bool
+
+
+@dataclass(frozen=True)
+class ReadBack:
+    """Ask the radio for the `Settings` in force."""
+
+
+@dataclass(frozen=True)
+class SwitchSite:
+    """From the NMS to a simulated radio."""
+
+    site_id: str
+    on_air: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Commands:
+    """An agent's answer to a window. It expires when the radio closes that round."""
+
+    round: int
+    changes: Changes | None = None
+    scheduling: Scheduling | None = None
+    epoch: int = 0  # of the agent's lease
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    """Over X2: the sender's cells that border on the receiver's."""
+
+    round: int
+    measurements: Measurements
+    interference: InterferenceTable | None = None
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    """Registers an agent and renews its lease."""
+
+    address: str  # of its X2 server
+    pinned: tuple[str, ...]  # the only cells that it will take, if any are named
+    revision: str  # of the lease that it has
+    sent_s: float  # on its own clock, from which its lease is counted
+
+
+@dataclass(frozen=True, eq=False)
+class Peer:
+    name: str
+    address: str
+    wants: Ints  # the lease's cells that border on this peer's
+
+
+@dataclass(frozen=True, eq=False)
+class Lease:
+    """All that an agent needs to take over its cells."""
+
+    revision: str
+    digest: str
+    epoch: int
+    rules: CellRules
+    limits: Limits
+    control: Control
+    peers: tuple[Peer, ...]
+    models: tuple[Model, ...]
+
+
+@dataclass(frozen=True)
+class Renewal:
+    revision: str
+    until_s: float  # on the agent's clock
+
+
+@dataclass(frozen=True, eq=False)
+class Uplink:
+    """An agent's round: what it measured, learned and would like to change."""
+
+    epoch: int
+    window: Window
+    proposals: Proposals | None = None
+    contributions: tuple[Contribution, ...] = ()
+    refusals: Refusals | None = None  # of its last orders
+
+
+@dataclass(frozen=True, eq=False)
+class Downlink:
+    round: int
+    models: tuple[Model, ...] = ()
+    orders: Orders | None = None

@@ -1,0 +1,1 @@
+"""Adapters that put a real network behind the Radio service."""

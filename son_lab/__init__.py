@@ -1,0 +1,1 @@
+"""Experiments in one process: runs, training, comparisons and reports."""

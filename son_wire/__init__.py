@@ -1,0 +1,1 @@
+"""How the services talk: gRPC streams, mutual TLS and the Radio server."""

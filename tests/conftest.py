@@ -1,0 +1,31 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public reference files, which are not ours to distribute."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public reference data is not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a real program. Without it a test skips, except in CI."""
+
+    def find(name, *folders):
+        path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
+        if found := shutil.which(name, path=path):
+            return found
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+    return find
