@@ -1,0 +1,100 @@
+"""Bytes in from a path or an upload, and bytes out to a path."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO, NamedTuple
+
+from son_core.errors import InputError
+
+# Real tables shrink up to 50 times, and a bomb about 1,000 times.
+MAX_EXPANSION = 200
+ANY_EXPANSION_BYTES = 2**24
+BLOCK_BYTES = 2**24
+
+
+class Upload(NamedTuple):
+    """A file that came over the network. Nothing that it names is looked for on the disk."""
+
+    name: str
+    data: bytes
+
+
+Source = str | Path | Upload
+
+
+def name_of(source: Source) -> str:
+    return source.name if isinstance(source, Upload) else str(source)
+
+
+def read_blocks(source: Source, max_bytes: int) -> Iterator[bytes]:
+    """The contents, a block at a time, unpacked if they are gzip."""
+    name = name_of(source)
+    try:
+        raw = io.BytesIO(source.data) if isinstance(source, Upload) else io.FileIO(source)
+        with io.BufferedReader(raw) as file:
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            stream = gzip.GzipFile(fileobj=file) if packed else file
+            size = 0
+            while block := stream.read(BLOCK_BYTES):
+                size += len(block)
+                check_size(name, size, file.tell() if packed else size, max_bytes)
+                yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip data is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from None
+
+
+def read_bytes(source: Source, max_bytes: int) -> bytes:
+    return b"".join(read_blocks(source, max_bytes))
+
+
+def check_size(name: str, size: int, packed_size: int, max_bytes: int) -> None:
+    if size > max(MAX_EXPANSION * packed_size, ANY_EXPANSION_BYTES):
+        raise InputError(f"{name}: it unpacks to over {MAX_EXPANSION} times its size")
+    if size > max_bytes:
+        raise InputError(f"{name}: it is larger than the limit of {max_bytes // 2**20:,} MB")
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text in any encoding, without its byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    if match is None:
+        raise InputError(f"{name}: it is not a text file")
+    return str(match)
+
+
+@contextmanager
+def atomic_file(path: str | Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file that replaces `path` once it is whole and on the disk, or else leaves no trace."""
+    path = Path(path)
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout
+        with path.open("wb") as file:
+            yield file
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{token_hex(8)}.tmp")
+    try:
+        mode = target.stat().st_mode & mode if target.exists() else mode
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomic(path: str | Path, data: bytes | str, mode: int = 0o666) -> None:
+    with atomic_file(path, mode) as file:
+        file.write(data.encode() if isinstance(data, str) else data)
