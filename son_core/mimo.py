@@ -15,8 +15,10 @@ class SectorEfficiency(Columns):
     cell: Ints
     case: Floats  # its median, in bit/s/Hz
     cese: Floats  # its 5th percentile
-    sinr_min_db: Floats
+    sinr_min_db: Floats  # NaN under a scheduler that has no such pair
     gauss_ratio: Floats
+    users: Floats  # with data to send
+    user_sinr_db: Floats  # their mean SINR if each were served alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class InterferenceTable(Columns):
     cell: Ints  # the server
     user: Ints
     interferer: Ints
+    sinr_db: Floats  # the user's long-run SINR before beamforming
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,23 @@ class Scheduling(Columns):
     """What each cell's scheduler is to use from now on."""
 
     cell: Ints
-    sinr_min_db: Floats
+    sinr_min_db: Floats  # NaN leaves the pair as it is
     gauss_ratio: Floats
     protect: Ints  # [cell, place]: neighbours' users to steer nulls at, worst first; -1 pads
+
+
+def users_to_protect(table: InterferenceTable, cell: Ints, delta: float) -> Ints:
+    """`Scheduling.protect` for `cell`, in rising order: the worst share δ of each neighbour's list.
+
+    The order of the table's rows does not matter.
+    """
+    table = table.take(np.isin(table.interferer, cell))
+    table = table.take(np.lexsort((table.user, table.sinr_db, table.cell, table.interferer)))
+    pair = table.interferer * (table.cell.max(initial=0) + 1) + table.cell
+    first, last = pair.searchsorted(pair), pair.searchsorted(pair, side="right")
+    table = table.take(np.arange(len(table)) - first < delta * (last - first))
+    table = table.take(np.lexsort((table.user, table.sinr_db, table.interferer)))
+    place = np.arange(len(table)) - table.interferer.searchsorted(table.interferer)
+    protect = np.full((len(cell), place.max(initial=0) + 1), -1, dtype=np.int64)
+    protect[cell.searchsorted(table.interferer), place] = table.user
+    return protect
