@@ -1,0 +1,163 @@
+"""The workflow's state, and the few steps by which it changes. Each step is journalled."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nms_central.workflow.journal import Alarm, Motion, Saved, Unsaved
+from nms_central.workflow.policy import CellPolicy, Policy
+from nms_central.workflow.records import (
+    NO_RECORDS,
+    ROLLBACK,
+    Ledger,
+    Records,
+    State,
+    differ,
+    proposals_of,
+)
+from nms_central.workflow.scope import Scope
+from son_core.changes import Proposals
+from son_core.columns import Floats, Ints
+from son_core.network import Network
+
+_UNTOUCHED = Unsaved()
+
+
+def first_start(network: Network) -> Saved:
+    return Saved(
+        0.0,
+        1,
+        NO_RECORDS,
+        frozenset(),
+        Motion.of(network),
+        Policy.of(network),
+        CellPolicy.of(network),
+    )
+
+
+class Book:
+    def __init__(self, network: Network, saved: Saved) -> None:
+        self.network = network
+        self.scope = Scope(network, saved.policy, saved.cell_policy, saved.time_s)
+        self.motion = saved.motion
+        self.alarms = set(saved.alarms)
+        self.unsaved = Unsaved()
+        self._next_id = saved.next_id
+        rows = saved.open_records
+        # A cell has at most one change waiting and one sent, but any number being judged.
+        self.waiting = Ledger(rows.take(np.isin(rows.state, ["proposed", "approved"])))
+        self.sent = Ledger(rows.take(rows.state == "sent"))
+        self.applied = Ledger(rows.take(rows.state == "applied"))
+        self.undoing = Ledger(rows.take(rows.state == "undoing"))
+        self._ledgers = {
+            "proposed": self.waiting,
+            "approved": self.waiting,
+            "sent": self.sent,
+            "applied": self.applied,
+            "undoing": self.undoing,
+        }
+
+    @property
+    def time_s(self) -> float:
+        return self.scope.time_s
+
+    def take_unsaved(self) -> Unsaved | None:
+        if self.unsaved == _UNTOUCHED:
+            return None
+        unsaved, self.unsaved = self.unsaved, Unsaved()
+        return unsaved
+
+    def settings(self, cell: Ints) -> tuple[Floats, Floats]:
+        return self.motion.tilt_deg[cell], self.motion.power_dbm[cell]
+
+    def open(self, changes: Proposals, source: str, actor: str, state: State) -> Records:
+        """Record new changes, which are in rising order of cell."""
+        rows = Records.of(changes, self._next_id, source, actor, state, self.time_s)
+        self._next_id += len(rows.cell)
+        return self._file(rows, state)
+
+    def move(self, rows: Records, state: State, **columns: NDArray[Any] | str) -> Records:
+        """Give a new state to records that are in no ledger."""
+        if rows is NO_RECORDS:
+            return rows
+        return self._file(rows.updated(self.time_s, state=state, **columns), state)
+
+    def request(
+        self,
+        cell: Ints,
+        wanted: tuple[Floats, Floats],
+        reason: str,
+        source: str,
+        actor: str,
+        state: State = "approved",
+    ) -> Records:
+        """Queue changes that `whole_motors` gave, in place of any that wait for those cells."""
+        waiting = self.waiting.rows
+        replaced = self.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
+        self.move(self.waiting.pop(replaced), "cancelled", outcome=f"replaced by a {source} change")
+        changes = proposals_of(cell, wanted, self.settings(cell), reason)
+        rows = self.open(changes, source, actor, state)
+        self.hold(cell)
+        return rows
+
+    def whole_motors(
+        self, cell: Ints, tilt_deg: Floats, power_dbm: Floats
+    ) -> tuple[Ints, tuple[Floats, Floats]]:
+        """The cells that must change for these settings, and theirs. NaN keeps a setting."""
+        now, motor = self.motion, self.network.motor
+        turn_deg = np.zeros(len(motor))
+        turns = differ(tilt_deg, now.tilt_deg[cell])
+        turn_deg[motor[cell[turns]]] = (tilt_deg - now.tilt_deg[cell])[turns]
+        new_tilt_deg, new_power_dbm = (
+            (now.tilt_deg + turn_deg[motor]).round(6),
+            now.power_dbm.copy(),
+        )
+        new_power_dbm[cell] = np.where(np.isnan(power_dbm), now.power_dbm[cell], power_dbm)
+        moving = differ(new_tilt_deg, now.tilt_deg) | differ(new_power_dbm, now.power_dbm)
+        moving[cell] |= self.sent.holds(cell)  # it is about to leave the setting that is wanted
+        changed = np.flatnonzero(moving)
+        return changed, (new_tilt_deg[changed], new_power_dbm[changed])
+
+    def drop_failed_rollbacks(self) -> None:
+        """A change stays in force if its rollback was refused, cancelled or never applied."""
+        if self.undoing:
+            under_way = [
+                rows.cell[rows.source == ROLLBACK] for rows in (self.waiting.rows, self.sent.rows)
+            ]
+            failed = self.undoing.pop(~np.isin(self.undoing.rows.cell, np.concatenate(under_way)))
+            self.move(failed, "kept", outcome="its rollback did not go through")
+
+    def hold(self, cell: Ints) -> None:
+        """Keep the controllers off these cells for a while."""
+        self.set_cells(cell, held_until_s=self.time_s + self.scope.policy.cooldown_s)
+
+    def set_cells(self, cell: Ints, **values: ArrayLike) -> None:
+        self.scope.set_cells(cell, **values)
+        self.unsaved.cell_policy = self.scope.cells
+
+    def set_policy(self, policy: Policy) -> None:
+        self.scope.set_policy(policy)
+        self.unsaved.policy = policy
+
+    def set_motion(self, motion: Motion) -> None:
+        self.motion = self.unsaved.motion = motion
+
+    def alarm(self, kind: str, cell: int, detail: str) -> None:
+        if (kind, cell) not in self.alarms:
+            self.alarms.add((kind, cell))
+            self.unsaved.alarms.append(Alarm(kind, cell, detail, self.time_s))
+
+    def clear(self, kinds: tuple[str, ...], cell: Ints) -> None:
+        active = sorted(alarm for alarm in self.alarms if alarm[0] in kinds)
+        cleared = set(cell.tolist()) if active else set()
+        for kind, alarmed in active:
+            if alarmed in cleared:
+                self.alarms.remove((kind, alarmed))
+                self.unsaved.alarms.append(Alarm(kind, alarmed, None, self.time_s))
+
+    def _file(self, rows: Records, state: State) -> Records:
+        self.unsaved.records.append(rows)
+        if state in self._ledgers:
+            self._ledgers[state].add(rows)
+        return rows

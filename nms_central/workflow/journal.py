@@ -1,0 +1,75 @@
+"""What the workflow hands to the store, and what it needs back after a restart."""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nms_central.plans import Findings
+from nms_central.workflow.policy import CellPolicy, Policy
+from nms_central.workflow.records import Records
+from son_core.columns import Columns, Floats, Ints
+from son_core.network import Network
+
+NO_CELL = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Motion(Columns):
+    """Where every cell was last seen, and how much it has moved."""
+
+    tilt_deg: Floats
+    power_dbm: Floats
+    last_move_s: Floats
+    moves: Ints  # of its tilt motor, on the local day of its last move
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        cells = network.cells
+        never, none = np.full(len(cells), -inf), np.zeros(len(cells), dtype=np.int64)
+        return cls(cells.tilt_deg, cells.power_dbm, never, none)
+
+
+class Alarm(NamedTuple):
+    """An alarm is raised, or with no detail, cleared."""
+
+    kind: str
+    cell: int
+    detail: str | None
+    time_s: float
+
+
+class Deed(NamedTuple):
+    """A line of the audit trail."""
+
+    actor: str
+    action: str
+    target: str
+    reason: str = ""
+    before: Any = None
+    after: Any = None
+
+
+@dataclass
+class Unsaved:
+    """All that has happened since the last save. It is stored whole, or not at all."""
+
+    records: list[Records] = field(default_factory=list)  # a later row replaces one of its id
+    alarms: list[Alarm] = field(default_factory=list)
+    deeds: list[Deed] = field(default_factory=list)
+    motion: Motion | None = None
+    policy: Policy | None = None
+    cell_policy: CellPolicy | None = None
+    findings: Findings | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    time_s: float
+    next_id: int
+    open_records: Records
+    alarms: frozenset[tuple[str, int]]  # the kind and cell of each that is active
+    motion: Motion
+    policy: Policy
+    cell_policy: CellPolicy

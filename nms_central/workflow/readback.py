@@ -1,0 +1,188 @@
+"""Acknowledged is not applied: only the settings read back settle a change."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nms_central.workflow.book import Book
+from nms_central.workflow.journal import Deed, Motion
+from nms_central.workflow.records import (
+    EXTERNAL,
+    ROLLBACK,
+    SYSTEM,
+    Records,
+    State,
+    differ,
+    proposals_of,
+)
+from son_core.changes import Refusals
+from son_core.columns import Bools, Floats, Ints
+from son_core.measurements import Measurements
+
+# An order may be lost on its way, so it is repeated this often before the radio is blamed.
+TRIES = 4
+
+
+class ReadBack:
+    def __init__(self, book: Book) -> None:
+        self._book = book
+        self._misses = np.zeros(len(book.motion), dtype=np.int64)
+        self.steady = np.zeros(len(book.motion), dtype=bool)  # just read, and not part-way
+
+    def observe(self, seen: Measurements, refusals: Refusals | None, verify: bool) -> None:
+        book = self._book
+        tilt_deg, power_dbm = seen.tilt_deg, seen.power_dbm
+        if len(seen.cell) < len(self.steady):
+            tilt_deg, power_dbm = np.full((2, len(self.steady)), np.nan)
+            tilt_deg[seen.cell], power_dbm[seen.cell] = seen.tilt_deg, seen.power_dbm
+        # Equipment that cannot set one of the two need not report it.
+        can = book.network.capabilities
+        if not can.sets_tilt:
+            tilt_deg = book.motion.tilt_deg
+        if not can.sets_power:
+            power_dbm = book.motion.power_dbm
+        known = np.isfinite(tilt_deg + power_dbm)
+        if book.sent:
+            self._settle(tilt_deg, power_dbm, known, refusals, verify)
+        moved = differ(tilt_deg, book.motion.tilt_deg) | differ(power_dbm, book.motion.power_dbm)
+        self.steady = known & ~moved
+        if moved.any():
+            edited = moved & known
+            edited[book.sent.rows.cell] = False
+            if (cell := np.flatnonzero(edited)).size:
+                self._adopt(cell, tilt_deg[cell], power_dbm[cell])
+                self.steady[cell] = True
+        book.drop_failed_rollbacks()
+
+    def _settle(
+        self,
+        tilt_deg: Floats,
+        power_dbm: Floats,
+        known: Bools,
+        refusals: Refusals | None,
+        verify: bool,
+    ) -> None:
+        book = self._book
+        sent = book.sent.rows
+        cell = sent.cell
+        away = differ(tilt_deg[cell], sent.tilt_deg) | differ(power_dbm[cell], sent.power_dbm)
+        if len(done := book.sent.pop(known[cell] & ~away)):
+            self._arrive(done, tilt_deg[done.cell], power_dbm[done.cell])
+            self._confirm(done, verify)
+        if not book.sent:
+            return
+        sent = book.sent.rows
+        cell = sent.cell
+        self._misses[cell] += known[cell]
+        settled = book.time_s - sent.updated_s >= book.network.capabilities.settle_s
+        overdue = cell[known[cell] & settled & (self._misses[cell] >= TRIES)]
+        if refusals:
+            # A motor on its way is at neither setting, so it refuses a repeated order.
+            stirred = differ(tilt_deg[cell], sent.old_tilt_deg) & ~settled
+            rows = book.sent.pop(np.isin(cell, refusals.cell) & ~stirred)
+            why = dict(zip(refusals.cell.tolist(), refusals.reason.tolist(), strict=True))
+            self._fail(rows, "refused", [why[each] for each in rows.cell.tolist()], verify)
+        if len(rows := book.sent.pop(np.isin(book.sent.rows.cell, overdue))):
+            found = tilt_deg[rows.cell], power_dbm[rows.cell]
+            reads = [
+                f"the radio reads {_words(*settings)}" for settings in zip(*found, strict=True)
+            ]
+            self._fail(rows, "not_applied", reads, verify)
+            # A jammed or clamped motor is our doing, so where it stopped is no new baseline.
+            ours = _between(found[0], rows.old_tilt_deg, rows.tilt_deg)
+            ours &= _between(found[1], rows.old_power_dbm, rows.power_dbm)
+            ours &= differ(found[0], rows.old_tilt_deg) | differ(found[1], rows.old_power_dbm)
+            self._arrive(rows.take(ours), found[0][ours], found[1][ours])
+
+    def _arrive(self, rows: Records, tilt_deg: Floats, power_dbm: Floats) -> None:
+        book, cell = self._book, rows.cell
+        motion = Motion(*(column.copy() for column in vars(book.motion).values()))
+        today = motion.last_move_s[cell] >= book.scope.midnight_s
+        motion.moves[cell] = motion.moves[cell] * today + rows.turns
+        motion.last_move_s[cell] = book.time_s
+        motion.tilt_deg[cell], motion.power_dbm[cell] = tilt_deg, power_dbm
+        book.set_motion(motion)
+        self._misses[cell] = 0
+        if book.waiting:
+            # What an operator queued behind our own move starts from where that ended.
+            behind = book.waiting.pop(np.isin(book.waiting.rows.cell, cell))
+            for state in ("proposed", "approved"):
+                if len(queued := behind.take(behind.state == state)):
+                    old_tilt_deg, old_power_dbm = book.settings(queued.cell)
+                    book.move(queued, state, old_tilt_deg=old_tilt_deg, old_power_dbm=old_power_dbm)
+
+    def _confirm(self, rows: Records, verify: bool) -> None:
+        book = self._book
+        if book.alarms:
+            book.clear(("refused", "not_applied"), rows.cell)
+        applied_s = np.full(len(rows.cell), book.time_s)
+        if not verify and not book.undoing and not book.applied:
+            book.move(rows, "kept", applied_s=applied_s)
+            return
+        restores = rows.source == ROLLBACK
+        for ledger in (book.applied, book.undoing):
+            book.move(ledger.pop(np.isin(ledger.rows.cell, rows.cell[restores])), "rolled_back")
+        judged = ~restores & verify
+        book.move(rows.take(judged), "applied", applied_s=applied_s[judged])
+        book.move(rows.take(~judged), "kept", applied_s=applied_s[~judged])
+
+    def _fail(self, rows: Records, state: State, outcomes: list[str], hold: bool) -> None:
+        if not outcomes:
+            return
+        book = self._book
+        book.move(rows, state, outcome=np.array(outcomes))
+        self._misses[rows.cell] = 0
+        for row, outcome in zip(rows.rows(), outcomes, strict=True):
+            wanted = _words(row["tilt_deg"], row["power_dbm"])
+            detail = (
+                f"Change {row['id']} to {wanted} was {state.replace('_', ' ')}: {outcome}. "
+                f"Any other changes of plan {row['plan']} went on without it."
+            )
+            book.alarm(state, row["cell"], detail)
+        if hold:
+            book.hold(rows.cell)
+
+    def _adopt(self, cell: Ints, tilt_deg: Floats, power_dbm: Floats) -> None:
+        """An engineer's own edit is never overwritten: it becomes the baseline."""
+        book = self._book
+        old_tilt_deg, old_power_dbm = old = book.settings(cell)
+        edits = proposals_of(cell, (tilt_deg, power_dbm), old, "edited on the equipment")
+        rows = book.open(edits, EXTERNAL, SYSTEM, "kept")
+        book.move(rows, "kept", applied_s=rows.updated_s, outcome="now the baseline")
+        book.unsaved.deeds += [
+            Deed(
+                EXTERNAL,
+                "cell.edit",
+                str(book.network.cells.cell_id[row["cell"]]),
+                row["reason"],
+                {"tilt_deg": row["old_tilt_deg"], "power_dbm": row["old_power_dbm"]},
+                {"tilt_deg": row["tilt_deg"], "power_dbm": row["power_dbm"]},
+            )
+            for row in rows.rows()
+        ]
+        all_tilt_deg, all_power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
+        all_tilt_deg[cell], all_power_dbm[cell] = tilt_deg, power_dbm
+        book.set_motion(replace(book.motion, tilt_deg=all_tilt_deg, power_dbm=all_power_dbm))
+        baseline = book.scope.cells.take(cell)
+        book.set_cells(
+            cell,
+            baseline_tilt_deg=np.where(
+                differ(tilt_deg, old_tilt_deg), tilt_deg, baseline.baseline_tilt_deg
+            ),
+            baseline_power_dbm=np.where(
+                differ(power_dbm, old_power_dbm), power_dbm, baseline.baseline_power_dbm
+            ),
+        )
+        waiting, outcome = book.waiting.rows, "the cell was edited on the equipment"
+        stale = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
+        book.move(book.waiting.pop(stale), "lapsed", outcome=outcome)
+        overtaken = book.applied.pop(np.isin(book.applied.rows.cell, cell))
+        book.move(overtaken, "kept", outcome=f"not judged: {outcome}")
+
+
+def _between(value: Floats, one: Floats, other: Floats) -> Bools:
+    return ~differ(value, np.clip(value, np.minimum(one, other), np.maximum(one, other)))
+
+
+def _words(tilt_deg: float, power_dbm: float) -> str:
+    return f"{tilt_deg:g}° and {power_dbm:.1f} dBm"
