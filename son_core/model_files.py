@@ -11,6 +11,7 @@ import numpy as np
 from son_core import fuzzy
 from son_core.columns import Floats
 from son_core.errors import InputError
+from son_core.files.source import read_bytes, write_atomic
 from son_core.learning import Model
 from son_core.messages import Control
 from son_core.network import Network
@@ -74,10 +75,9 @@ def model_from_dict(data: object, source: str = "model") -> Model:
 
 
 def read_model(path: Path) -> Model:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a model file may be at most {MAX_FILE_BYTES >> 20} MB")
+    content = read_bytes(path, MAX_FILE_BYTES)
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not a JSON model file: {error}") from None
     return model_from_dict(data, str(path))
@@ -87,6 +87,4 @@ def write_model(path: Path, model: Model, about: Mapping[str, Any] | None = None
     """Write a model that `read_model` accepts. A failure leaves any older file as it was."""
     data = model_to_dict(model, about)
     model_from_dict(data, str(path))
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_atomic(path, json.dumps(data, indent=1) + "\n")
