@@ -1,5 +1,6 @@
 """Gathers the commands. Each imports what it needs when it runs, so that `son` starts quickly."""
 
+import os
 import sys
 
 import typer
@@ -18,6 +19,9 @@ for commands in (services, run, compare, train, cells, plan, gateway, operate):
 
 
 def main() -> None:
+    # Our matrices are small, and services come many to a machine: BLAS threads only cost.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its faults reach our own log
     try:
         app()
     except InputError as error:

@@ -1,10 +1,18 @@
 """Options that several commands share."""
 
-from typing import Annotated
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from son_core.errors import InputError
+
+if TYPE_CHECKING:
+    from simulator.scenario import Scenario
+
+    from son_core.messages import Control
 
 ScenarioArgument = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A built-in name, a TOML file or a cell sheet.")
@@ -17,6 +25,22 @@ AssumeOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FIELD=VALUE", help="Use this value where the sheet gives none."),
 ]
+ControllerOption = Annotated[
+    str | None,
+    typer.Option(help="For tilt and power: rlfnn, planner, rlfnn-paper, load-rule or fixed."),
+]
+SchedulerOption = Annotated[
+    str, typer.Option(help="For massive MIMO: decco, pfo, fo, search, slnr or slnr-coverage.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes everything random.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="CONTROLLER.NAME=VALUE", help="Change a controller's default."),
+]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(envvar="SON_CONFIG", help="A TOML file of settings; SON_* variables override it."),
+]
 
 
 def pairs(options: list[str] | None) -> dict[str, str]:
@@ -25,3 +49,30 @@ def pairs(options: list[str] | None) -> dict[str, str]:
         if "=" not in option:
             raise InputError(f"{option!r} should have the form NAME=VALUE")
     return dict(option.split("=", 1) for option in options or ())
+
+
+def scenario_from(name: str, column: list[str] | None, assume: list[str] | None) -> "Scenario":
+    """Load a scenario, and say on standard error how it was understood."""
+    from simulator.scenario import load_scenario
+
+    scenario = load_scenario(name, pairs(column), pairs(assume))
+    for note in scenario.notes:
+        typer.echo(note, err=True)
+    return scenario
+
+
+def control_from(controller: str, scheduler: str, seed: int, set_: list[str] | None) -> "Control":
+    from son_core.controllers import check_controller, controller_names
+    from son_core.messages import Control
+
+    check_controller(controller)
+    options: dict[str, dict[str, object]] = {}
+    for path, text in pairs(set_).items():
+        owner, _, name = path.partition(".")
+        if not name or owner not in (*controller_names(), "decco"):
+            raise InputError(f"--set {path}: name a controller and its setting, as in decco.eta")
+        value: object = text
+        with suppress(ValueError):
+            value = json.loads(text)
+        options.setdefault(owner, {})[name] = value
+    return Control(controller, scheduler, seed, json.dumps(options))

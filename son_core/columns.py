@@ -13,6 +13,11 @@ Bools = NDArray[np.bool_]
 Texts = NDArray[np.str_]
 
 
+def among(values: Ints, rising: Ints) -> Bools:
+    """`np.isin` for a sorted list that is not empty, at a tenth of its cost on small arrays."""
+    return np.asarray(rising.take(rising.searchsorted(values), mode="clip") == values)
+
+
 @dataclass(frozen=True, eq=False)
 class Columns:
     """Base of a dataclass whose fields are arrays of the same length.

@@ -24,6 +24,10 @@ class Model:
     version: int  # rises with every average
     values: Floats
 
+    @property
+    def tag(self) -> str:
+        return f"{self.name}@{self.version}"
+
 
 @dataclass(frozen=True, eq=False)
 class Contribution:

@@ -52,23 +52,30 @@ class Reports(Columns):
 class Window:
     """One round's news from the network."""
 
-    time_s: float  # when it ended, in the network's Unix time
+    time_s: float  # when it was taken, in the network's Unix time
     duration_s: float  # 0 if it only reads the settings back, between counter periods
     measurements: Measurements
     reports: Reports | None = None
     mimo: MimoWindow | None = None
+    delay_s: float = 0.0  # its counters' period ended this long before `time_s`
     round: int = 0  # set by the Radio server; it only ever rises
     deadline_s: float = 0.0  # set by the Radio server: how long it waits for commands
 
     def split(self, owner: Ints, count: int) -> list[Self]:
         """A window for each of `count` owners; `owner` gives every cell's, or -1."""
+        if count == 1 and not owner.any():
+            return [self]
         cells = _rows_by_owner(owner[self.measurements.cell], count)
-        if len(cells[0]) == len(owner):
-            return [self] + [self._only(rows, rows) for rows in cells[1:]]
         served = self.reports.cell[:, 0] if self.reports else np.empty(0, dtype=np.int64)
-        return list(map(self._only, cells, _rows_by_owner(owner[served], count)))
+        return list(map(self._part, cells, _rows_by_owner(owner[served], count)))
 
-    def _only(self, cell_rows: Ints, report_rows: Ints) -> Self:
+    def only(self, cell: Ints, cell_count: int) -> Self:
+        """The part for these cells, out of the network's `cell_count`."""
+        owner = np.full(cell_count, -1)
+        owner[cell] = 0
+        return self.split(owner, 1)[0]
+
+    def _part(self, cell_rows: Ints, report_rows: Ints) -> Self:
         measurements = self.measurements.take(cell_rows)
         return replace(
             self,

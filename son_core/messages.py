@@ -5,9 +5,12 @@ A round is: `Window` (radio to agent), `Status` (over X2), `Uplink` (to the NMS)
 """
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from son_core.changes import Changes, Orders, Proposals, Refusals
-from son_core.columns import Ints
+from son_core.columns import Bools, Ints
 from son_core.learning import Contribution, Model
 from son_core.limits import CellRules, Limits
 from son_core.measurements import Measurements, Window
@@ -29,6 +32,7 @@ class Hello:
     """To the radio, every second. It answers with its `Network` if the digest is not that one's."""
 
     digest: str
+    epoch: int = 0  # of an agent's lease
 
 
 @dataclass(frozen=True)
@@ -36,18 +40,36 @@ class RadioState:
     """The radio's answer to the NMS's `Hello`."""
 
     epoch: int  # of the `Holders` that it obeys
-    with_reports: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Holders:
-    """From the NMS: which agent may write to each cell."""
+    """Which agent may write to each cell."""
 
-    digest: str
     epoch: int
     agents: tuple[str, ...]
     holder: Ints  # for every cell, an index into `agents`, or -1
     cell_epoch: Ints  # when the cell last changed hands
+
+    @classmethod
+    def nobody(cls, cell_count: int, epoch: int = 0) -> Self:
+        return cls(epoch, (), np.full(cell_count, -1), np.full(cell_count, epoch))
+
+    def allow(self, agent: str, epoch: int, cell: Ints) -> Bools:
+        """Whether the agent holds each of these cells, and has since the epoch that it names."""
+        if agent not in self.agents:
+            return np.zeros(len(cell), dtype=bool)
+        held = (cell >= 0) & (cell < len(self.holder))
+        held &= self.holder.take(cell, mode="clip") == self.agents.index(agent)
+        return held & (self.cell_epoch.take(cell, mode="clip") <= epoch)
+
+
+@dataclass(frozen=True, eq=False)
+class Handover:
+    """From the NMS to the radio."""
+
+    digest: str
+    holders: Holders
     last_round: int  # so that a restarted radio counts on from there
     with_reports: bool
 
@@ -98,7 +120,8 @@ class Heartbeat:
 class Peer:
     name: str
     address: str
-    wants: Ints  # the lease's cells that border on this peer's
+    cell: Ints  # its cells that border on the lease's
+    wants: Ints  # the lease's cells that border on its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +150,7 @@ class Uplink:
 
     epoch: int
     window: Window
+    holds: tuple[str, ...] = ()  # the `Model.tag` of each model that it has
     proposals: Proposals | None = None
     contributions: tuple[Contribution, ...] = ()
     refusals: Refusals | None = None  # of its last orders

@@ -1,0 +1,291 @@
+"""The NMS's decisions: it leases out the cells and, each round, turns uplinks into downlinks."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from nms_central.averaging import average
+from nms_central.plans import Plan, PlanRequest
+from nms_central.roster import Roster
+from nms_central.uplinks import own_part
+from nms_central.workflow import Workflow
+from son_core import controllers
+from son_core.changes import Proposals, Refusals
+from son_core.columns import among
+from son_core.errors import InputError
+from son_core.learning import Model
+from son_core.limits import CellRules, Limits
+from son_core.measurements import Window
+from son_core.messages import (
+    Control,
+    Downlink,
+    Handover,
+    Heartbeat,
+    Hello,
+    Lease,
+    RadioState,
+    Renewal,
+    Uplink,
+)
+from son_core.model_files import starting_models
+from son_core.network import Network
+from son_core.node import HEARTBEAT_S, LEASE_S, PLANNER, RADIO, STORE, Envelope, notice
+
+# Shares of the radio's deadline, from a round's first uplink, after which the NMS stops waiting.
+AGENT_PATIENCE = 0.4
+PLANNER_PATIENCE = 0.6
+PLANNER_LOST_S = 600.0  # it gets one request at a time, unless it has not answered for this long
+
+
+@dataclass(frozen=True, eq=False)
+class RoundRecord:
+    """For the store: what the network reported, and the models that moved."""
+
+    window: Window
+    models: list[Model]
+
+
+@dataclass
+class _Round:
+    number: int
+    began_s: float
+    deadline_s: float
+    uplinks: dict[str, Uplink] = field(default_factory=dict)
+    gathered: bool = False  # after which it waits only for the planner
+
+    @property
+    def due_s(self) -> float:
+        patience = PLANNER_PATIENCE if self.gathered else AGENT_PATIENCE
+        return self.began_s + patience * self.deadline_s
+
+
+class Central:
+    def __init__(
+        self,
+        control: Control,
+        models: Iterable[Model] = (),
+        expected_agents: int = 0,
+        last_round: int = -1,
+        make_workflow: Callable[[Network, Limits], Workflow] = Workflow,
+        always_reports: bool = False,
+    ) -> None:
+        """`models` are those stored earlier; any others that the controllers need start afresh."""
+        self.control = control
+        self.problem = ""  # why the controller cannot run on this network, if it cannot
+        self.models = {model.name: model for model in models}
+        self.roster = Roster(expected_agents)
+        self.network: Network | None = None
+        self.workflow: Workflow | None = None
+        self.window: Window | None = None  # the latest with counters
+        self._make_workflow = make_workflow
+        self._always_reports = always_reports  # otherwise only the planner asks for them
+        self._in_use: list[str] = []  # the models of the running controllers
+        self._radio_epoch: int | None = None
+        self._revision = ""
+        self._leased_rules: CellRules | None = None
+        self._lease_count = 0
+        self._round: _Round | None = None
+        self._last_round = last_round
+        self._planning_since_s = -inf
+        self._ticked_s: float | None = None
+
+    @property
+    def wake_s(self) -> float:
+        return min(
+            -inf if self._ticked_s is None else self._ticked_s + HEARTBEAT_S,
+            self._round.due_s if self._round else inf,
+            inf if self._radio_epoch is None else self.roster.share_out_s,
+        )
+
+    def tick(self, now_s: float) -> list[Envelope]:
+        out = []
+        if self._ticked_s is None or now_s >= self._ticked_s + HEARTBEAT_S:
+            self.roster.excuse(
+                0.0 if self._ticked_s is None else now_s - self._ticked_s - HEARTBEAT_S
+            )
+            self._ticked_s = now_s
+            out.append(Envelope(RADIO, Hello(self.network.digest if self.network else "")))
+            out += [notice("agent lost", name) for name in self.roster.expire(now_s)]
+        if self.network and self._radio_epoch is not None and now_s >= self.roster.share_out_s:
+            self.roster.share_out(self.network, self._radio_epoch)
+            out += self.reissue(now_s)
+        if (current := self._round) and now_s >= current.due_s:
+            out += (
+                self._answer(current, now_s) if current.gathered else self._gather(current, now_s)
+            )
+        return out
+
+    def receive(self, sender: str, message: object, now_s: float) -> list[Envelope]:
+        match message:
+            case Uplink():
+                return self._take(sender, message, now_s)
+            case Plan():
+                return self._take_plan(message, now_s)
+            case Heartbeat():
+                return self._renew(sender, message, now_s)
+            case RadioState() if self.network:
+                self._radio_epoch = message.epoch
+                if message.epoch > self.roster.holders.epoch > 0:
+                    self.roster.share_out_s = now_s  # an earlier NMS got further than we knew
+                return self._handover()
+            case Network() if not self.network or message.digest != self.network.digest:
+                return self._adopt(message, now_s)
+        return []
+
+    def set_control(self, control: Control, now_s: float) -> list[Envelope]:
+        """Switch controllers, or refuse with an `InputError` and change nothing."""
+        controllers.check_controller(control.controller, self.network)
+        fresh = starting_models(control, self.network) if self.network else ()
+        self.control, self.problem = control, ""
+        self.models = {model.name: model for model in fresh} | self.models
+        self._in_use = [model.name for model in fresh]
+        if self.network and self.workflow:
+            self.workflow.profile = controllers.limits_for(control.controller, self.network)
+        return self.reissue(now_s)
+
+    @property
+    def running(self) -> Control:
+        return replace(self.control, controller=controllers.FIXED) if self.problem else self.control
+
+    def reissue(self, now_s: float) -> list[Envelope]:
+        """Send out new leases, after a change of holders, control or rules."""
+        if not self.workflow or not self.roster.holders.epoch:
+            return []
+        self._lease_count += 1
+        # The time tells this NMS's leases from those of the one before a restart.
+        self._revision = f"{now_s:.3f}/{self._lease_count}"
+        self._leased_rules = self.workflow.rules
+        out = self._handover()
+        for name in self.roster.members:
+            out += self._lease(name)
+        return out
+
+    def _adopt(self, network: Network, now_s: float) -> list[Envelope]:
+        limits = controllers.limits_for(self.control.controller, network)
+        self.workflow = self._make_workflow(network, limits)
+        self.network, self.window, self._round, self._revision = network, None, None, ""
+        self.roster.start_over(len(network.cells))
+        out = [Envelope(STORE, network)]
+        try:
+            out += self.set_control(self.control, now_s)
+        except InputError as error:
+            self.problem = str(error)
+            out.append(notice("controller refused", f"holding every cell: {error}"))
+        return out
+
+    def _handover(self) -> list[Envelope]:
+        if not self.network or not self._revision:
+            return []
+        wanted = self._always_reports or self.running.controller == controllers.PLANNER
+        with_reports = wanted and self.network.capabilities.has_reports
+        handover = Handover(
+            self.network.digest, self.roster.holders, self._last_round, with_reports
+        )
+        return [Envelope(RADIO, handover)]
+
+    def _renew(self, name: str, heartbeat: Heartbeat, now_s: float) -> list[Envelope]:
+        self.roster.hear(name, heartbeat, now_s)
+        if not self._revision:
+            return []
+        return self._lease(name) if heartbeat.revision != self._revision else [self._renewal(name)]
+
+    def _renewal(self, name: str) -> Envelope:
+        return Envelope(name, Renewal(self._revision, self.roster.members[name].sent_s + LEASE_S))
+
+    def _lease(self, name: str) -> list[Envelope]:
+        assert self.network and self.workflow
+        lease = Lease(
+            self._revision,
+            self.network.digest,
+            self.roster.holders.epoch,
+            self.workflow.rules.take(self.roster.cells_of(name)),
+            self.workflow.limits,
+            self.running,
+            self.roster.peers_of(name, self.network),
+            tuple(self.models[name] for name in self._in_use),
+        )
+        return [Envelope(name, lease), self._renewal(name)]
+
+    def _take(self, agent: str, uplink: Uplink, now_s: float) -> list[Envelope]:
+        window, out = uplink.window, []
+        if agent not in self.roster.holders.agents:
+            return [Envelope(agent, Downlink(window.round))]
+        if window.round > self._last_round:
+            if self._round and not self._round.gathered:
+                out += self._gather(self._round, now_s)
+            self._last_round = window.round
+            self._round = _Round(window.round, now_s, window.deadline_s)
+        current = self._round
+        if not current or current.gathered or current.number != window.round:
+            late = not current or agent not in current.uplinks or current.number != window.round
+            return [Envelope(agent, Downlink(window.round))] if late else []
+        current.uplinks[agent] = uplink
+        if current.uplinks.keys() >= set(self.roster.holders.agents):
+            out += self._gather(current, now_s)
+        return out
+
+    def _gather(self, current: _Round, now_s: float) -> list[Envelope]:
+        """Learn from the round's uplinks, and put their proposals to the workflow."""
+        assert self.network and self.workflow
+        current.gathered = True
+        uplinks = {
+            agent: checked
+            for agent, uplink in sorted(current.uplinks.items())
+            if (checked := own_part(uplink, agent, self.roster.holders))
+        }
+        current.uplinks = uplinks
+        if not uplinks:
+            return self._answer(current, now_s)
+        window = Window.merge([uplink.window for uplink in uplinks.values()])
+        moved, refused = average(
+            self.models,
+            ((agent, each) for agent, uplink in uplinks.items() for each in uplink.contributions),
+        )
+        self.models |= {model.name: model for model in moved}
+        out = [notice("update refused", f"{agent}: {why}") for agent, why in refused.items()]
+        out.append(Envelope(STORE, RoundRecord(window, moved)))
+
+        refusals = [uplink.refusals for uplink in uplinks.values() if uplink.refusals]
+        self.workflow.observe(window, Refusals.concat(refusals) if refusals else None)
+        if wished := [uplink.proposals for uplink in uplinks.values() if uplink.proposals]:
+            proposals = Proposals.concat(wished)
+            self.workflow.propose(proposals.take(proposals.cell.argsort()), self.running.controller)
+        if window.duration_s:
+            self.window = window
+            if (
+                self.running.controller == controllers.PLANNER
+                and now_s > self._planning_since_s + PLANNER_LOST_S
+            ):
+                self._planning_since_s = now_s
+                limits = self.workflow.limits
+                request = PlanRequest(
+                    self.network, window, self.workflow.rules, limits, self.control
+                )
+                return [*out, Envelope(PLANNER, request)]
+        return out + self._answer(current, now_s)
+
+    def _take_plan(self, plan: Plan, now_s: float) -> list[Envelope]:
+        """A plan that comes too late for its round goes out with the next one."""
+        self._planning_since_s = -inf
+        if self.workflow and self.running.controller == controllers.PLANNER:
+            if plan.findings is not None:
+                self.workflow.diagnose(plan.findings)
+            if plan.proposals:
+                self.workflow.propose(plan.proposals, controllers.PLANNER)
+        current = self._round
+        return self._answer(current, now_s) if current and current.gathered else []
+
+    def _answer(self, current: _Round, now_s: float) -> list[Envelope]:
+        assert self.workflow
+        self._round = None
+        orders = self.workflow.release()
+        unsaved = self.workflow.unsaved()
+        out = [] if unsaved is None else [Envelope(STORE, unsaved)]
+        if self.workflow.rules is not self._leased_rules:
+            out += self.reissue(now_s)
+        models = [self.models[name] for name in self._in_use]
+        for agent, uplink in current.uplinks.items():
+            news = tuple(model for model in models if model.tag not in uplink.holds)
+            own = orders and orders.take(among(orders.cell, uplink.window.measurements.cell))
+            out.append(Envelope(agent, Downlink(current.number, news, own or None)))
+        return out
