@@ -7,6 +7,8 @@ import numpy as np
 
 from son_core.columns import Columns, Floats, Ints
 
+PROTECTED_PER_CELL = 64
+
 
 @dataclass(frozen=True, eq=False)
 class SectorEfficiency(Columns):
@@ -60,7 +62,7 @@ class Scheduling(Columns):
     cell: Ints
     sinr_min_db: Floats  # NaN leaves the pair as it is
     gauss_ratio: Floats
-    protect: Ints  # [cell, place]: neighbours' users to steer nulls at, worst first; -1 pads
+    protect: Ints  # [cell, PROTECTED_PER_CELL]: users to steer nulls at, worst first; -1 pads
 
 
 def users_to_protect(table: InterferenceTable, cell: Ints, delta: float) -> Ints:
@@ -75,6 +77,7 @@ def users_to_protect(table: InterferenceTable, cell: Ints, delta: float) -> Ints
     table = table.take(np.arange(len(table)) - first < delta * (last - first))
     table = table.take(np.lexsort((table.user, table.sinr_db, table.interferer)))
     place = np.arange(len(table)) - table.interferer.searchsorted(table.interferer)
-    protect = np.full((len(cell), place.max(initial=0) + 1), -1, dtype=np.int64)
-    protect[cell.searchsorted(table.interferer), place] = table.user
+    protect = np.full((len(cell), PROTECTED_PER_CELL), -1, dtype=np.int64)
+    fits = place < PROTECTED_PER_CELL
+    protect[cell.searchsorted(table.interferer[fits]), place[fits]] = table.user[fits]
     return protect

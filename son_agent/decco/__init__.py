@@ -1,0 +1,1 @@
+"""DECCO: a policy network picks the thresholds of each massive-MIMO scheduler."""
