@@ -1,1 +1,1 @@
-"""A simulated radio network, served like a real one."""
+"""A downlink radio network, played round by round behind the `RadioAdapter` boundary."""
