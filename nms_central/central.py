@@ -174,12 +174,16 @@ class Central:
         return out
 
     def _handover(self) -> list[Envelope]:
-        if not self.network or not self._revision:
+        if not self.network or not self.workflow or not self._revision:
             return []
         wanted = self._always_reports or self.running.controller == controllers.PLANNER
         with_reports = wanted and self.network.capabilities.has_reports
         handover = Handover(
-            self.network.digest, self.roster.holders, self._last_round, with_reports
+            self.network.digest,
+            self.roster.holders,
+            self._last_round,
+            with_reports,
+            self.workflow.book.time_s,
         )
         return [Envelope(RADIO, handover)]
 

@@ -11,7 +11,6 @@ from son_core.errors import InputError
 
 if TYPE_CHECKING:
     from simulator.scenario import Scenario
-
     from son_core.messages import Control
 
 ScenarioArgument = Annotated[

@@ -72,6 +72,7 @@ class Handover:
     holders: Holders
     last_round: int  # so that a restarted radio counts on from there
     with_reports: bool
+    last_time_s: float = 0.0  # and a restarted simulator's clock too
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+
 from simulator.build import build_simulator
 from simulator.scenario import Scenario
 from simulator.simulator import Simulator
-
 from son_core.changes import SAME_WITHIN
 from son_core.columns import Floats
 from son_core.controllers import check_controller
@@ -70,8 +70,10 @@ def run(
         figures.append(simulator.figures())
         if on_round:
             on_round(system)
+    result, reference = simulator.scores()
     return Run(
-        *simulator.scores(),
+        result,
+        reference,
         {name: np.array([each[name] for each in figures]) for name in figures[0]},
         np.array([each.tilt_deg for each in settings]),
         np.array([each.power_dbm for each in settings]),

@@ -11,13 +11,10 @@ from son_core.controllers import check_controller
 from son_core.learning import Model
 from son_core.messages import Control
 from son_core.node import LOG, NMS, PLANNER, RADIO, STORE, Envelope, Node, Notice
+from son_lab import agent_name
 from son_wire.radio import Pace, Radio
 
 MAX_IDLE_TICKS = 10_000
-
-
-def agent_name(index: int) -> str:
-    return f"agent-{index + 1:03}"
 
 
 class System:

@@ -35,25 +35,22 @@ class MalformedError(ValueError):
 
 def encode(message: object, envelope: type[Message]) -> bytes:
     """The bytes of a request or response whose `oneof` holds this message."""
-    field = _variants(envelope)[type(message).__name__]
+    field = _variants(envelope.DESCRIPTOR)[type(message).__name__]
     return envelope(**{field.name: _encoder(field.message_type)(message)}).SerializeToString()
 
 
 def decode(data: bytes, envelope: type[Message]) -> object:
     try:
-        parsed = envelope.FromString(data)
-        ((field, value),) = parsed.ListFields() or [(None, None)]
-        if field is None:
-            raise ValueError("it is empty, or of a kind that this version does not know")
-        return _decoder(field.message_type)(value)
+        for field, value in envelope.FromString(data).ListFields():
+            return _decoder(field.message_type)(value)
+        raise ValueError("it is empty, or of a kind that this version does not know")
     except (DecodeError, ValueError) as error:
         raise MalformedError(f"malformed {envelope.DESCRIPTOR.name}: {error}") from error
 
 
 @cache
-def _variants(envelope: type[Message]) -> dict[str, Any]:
-    fields: Any = envelope.DESCRIPTOR.fields
-    return {field.message_type.name: field for field in fields}
+def _variants(schema: Any) -> dict[str, Any]:
+    return {field.message_type.name: field for field in schema.fields}
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -36,17 +36,23 @@ class Host:
         if self._jobs.qsize() < MAX_BACKLOG:
             self._jobs.put(partial(self._receive, sender, message))
 
-    def call(self, work: Callable[[], T]) -> T:
-        """From another thread: run `work` between two messages, and return what it does."""
+    def call(self, work: Callable[[], T], timeout_s: float | None = None) -> T:
+        """From another thread: run `work` between two messages, and return what it does.
+
+        `TimeoutError` means that it was not begun in time, and never will be.
+        """
         future: Future[T] = Future()
 
         def job() -> None:
             try:
-                future.set_result(work())
+                if future.set_running_or_notify_cancel():
+                    future.set_result(work())
             except Exception as error:
                 future.set_exception(error)
 
         self._jobs.put(job)
+        if not wait([future], timeout_s).done and future.cancel():
+            raise TimeoutError
         return future.result()
 
     def send(self, envelopes: Iterable[Envelope]) -> None:

@@ -5,7 +5,7 @@ gathers a round's commands into one commit.
 """
 
 from dataclasses import dataclass, field, replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from son_core.mimo import Scheduling
 from son_core.node import NMS, Envelope, notice
 
 POLL_S = 0.25  # for an adapter that has no window yet
+DAY_S = 86_400.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Radio:
         self._round: _Round | None = None
         self._last_round = -1
         self._next_s = -inf
+        self._last_time_s = self._shift_s = 0.0
 
     @property
     def wake_s(self) -> float:
@@ -97,6 +99,7 @@ class Radio:
             return [notice("message refused", "the NMS named holders for other cells")]
         self._holders, self._with_reports = holders, handover.with_reports
         self._last_round = max(self._last_round, handover.last_round)
+        self._last_time_s = handover.last_time_s
         self._start_if_ready()
         return []
 
@@ -117,7 +120,11 @@ class Radio:
         if agents:  # counted from when it was due, so that the pace does not drift
             self._next_s = (due_s if now_s - due_s < pace.period_s else now_s) + pace.period_s
         deadline_s = pace.deadline_s if pace.lockstep else min(pace.deadline_s, pace.period_s)
-        window = replace(window, round=self._last_round, deadline_s=deadline_s)
+        behind_s = self._last_time_s - window.time_s - self._shift_s
+        if behind_s > 0 and self.network.capabilities.simulated:
+            self._shift_s += DAY_S * ceil(behind_s / DAY_S)  # whole days keep the daily cycle
+        time_s = window.time_s + self._shift_s
+        window = replace(window, time_s=time_s, round=self._last_round, deadline_s=deadline_s)
         self._round = _Round(self._last_round, deadline_s if agents else 0.0, set(agents))
         return list(map(Envelope, agents, window.split(self._holders.holder, len(agents))))
 

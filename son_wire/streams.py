@@ -145,7 +145,7 @@ class Streams:
         method: Any = grpc.stream_stream_rpc_method_handler(attend)
         handler = grpc.method_handlers_generic_handler(service.name, {service.method: method})
         self._server = server = grpc.aio.server(handlers=[handler], options=OPTIONS)
-        checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        checks = health.aio.HealthServicer()
         await checks.set(service.name, health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
         try:

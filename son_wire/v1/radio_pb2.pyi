@@ -82,16 +82,18 @@ class Holders(_message.Message):
     def __init__(self, epoch: _Optional[int] = ..., agents: _Optional[_Iterable[str]] = ..., holder: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., cell_epoch: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ...) -> None: ...
 
 class Handover(_message.Message):
-    __slots__ = ("digest", "holders", "last_round", "with_reports")
+    __slots__ = ("digest", "holders", "last_round", "with_reports", "last_time_s")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     HOLDERS_FIELD_NUMBER: _ClassVar[int]
     LAST_ROUND_FIELD_NUMBER: _ClassVar[int]
     WITH_REPORTS_FIELD_NUMBER: _ClassVar[int]
+    LAST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     digest: str
     holders: Holders
     last_round: int
     with_reports: bool
-    def __init__(self, digest: _Optional[str] = ..., holders: _Optional[_Union[Holders, _Mapping]] = ..., last_round: _Optional[int] = ..., with_reports: _Optional[bool] = ...) -> None: ...
+    last_time_s: float
+    def __init__(self, digest: _Optional[str] = ..., holders: _Optional[_Union[Holders, _Mapping]] = ..., last_round: _Optional[int] = ..., with_reports: _Optional[bool] = ..., last_time_s: _Optional[float] = ...) -> None: ...
 
 class SwitchSite(_message.Message):
     __slots__ = ("site_id", "on_air")
