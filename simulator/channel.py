@@ -8,11 +8,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from simulator import propagation
-from simulator.arrays import column_gain_db, element_gain_dbi
+from simulator.antennas import Antennas, single
 from simulator.scenario import Scenario
 from simulator.shadowing import Shadowing
 from simulator.users import Users
-from son_core import antenna
 from son_core.columns import Floats, Ints
 from son_core.geometry import nearest_image_m
 from son_core.network import Network
@@ -99,39 +98,31 @@ class _Block:
         network, own = channel.network, users.take(user)
         cells = network.cells.take(cell)
         masts = np.column_stack([channel.site[cell], cells.x_m, cells.y_m, cells.height_m])
-        masts, self._mast = np.unique(masts, axis=0, return_inverse=True)
+        masts, mast = np.unique(masts, axis=0, return_inverse=True)
         self._site = masts[:, 0].astype(np.int64)
         self._start_m = own.x_m, own.y_m
         east_m, north_m = own.x_m - masts[:, 1:2], own.y_m - masts[:, 2:3]
-        self._offset_m = _single(np.array(nearest_image_m(east_m, north_m, network.wrap_m)))
-        self._mast_m = _single(masts[:, 3:])
+        self._offset_m = nearest_image_m(single(east_m), single(north_m), single(network.wrap_m))
+        self._mast_m = single(masts[:, 3:])
         level = (own.height_m == own.height_m[0]).all()
-        self._user_m = _single(own.height_m[:1] if level else own.height_m)
-        self._indoor, self._depth_m = own.indoor, _single(own.depth_m)
-        self._building_db = _single(own.wall_loss_db)
+        self._user_m = single(own.height_m[:1] if level else own.height_m)
+        self._indoor, self._depth_m = own.indoor, single(own.depth_m)
+        self._building_db = single(own.wall_loss_db)
         if channel.scenario.propagation.model == "uma":
             self._building_db += propagation.INDOOR_DB_PER_M * self._depth_m
         self._frequency_mhz = float(cells.frequency_mhz[0])
-        self._azimuth_deg = _single(cells.azimuth_deg[:, None])
-        self._mech_tilt_deg = _single(cells.mech_tilt_deg[:, None])
-        self._rotated = bool(cells.mech_tilt_deg.any())
-        self._peak_dbi = _single(cells.antenna_gain_dbi[:, None])
-        self._beamwidths_deg = _single(np.array([cells.h_beamwidth_deg, cells.v_beamwidth_deg]))
-        self._families = [
-            (cells.antenna == name, family)
-            for name in np.unique(cells.antenna)
-            if (family := [pattern for pattern in network.patterns if pattern.name == name])
-        ]
+        self._antennas = Antennas(cells, mast, network.patterns, channel.scenario.antenna)
 
     def links(self, users: Users) -> Links:
         x_m, y_m = users.x_m[self._user], users.y_m[self._user]
-        east_m = self._offset_m[0] + _single(x_m - self._start_m[0])  # [mast, user]
-        north_m = self._offset_m[1] + _single(y_m - self._start_m[1])
+        east_m = self._offset_m[0] + single(x_m - self._start_m[0])  # [mast, user]
+        north_m = self._offset_m[1] + single(y_m - self._start_m[1])
         ground_m = np.sqrt(east_m * east_m + north_m * north_m)
         bearing_deg = np.arctan2(east_m, north_m) * DEGREES
         down_deg = np.arctan2(self._mast_m - self._user_m, ground_m) * DEGREES
         loss_db = self._loss_db(np.maximum(ground_m, MIN_DISTANCE_M), x_m, y_m)
-        return Links(self._user, self._cell, partial(self._gain_db, bearing_deg, down_deg, loss_db))
+        gain_db = partial(self._antennas.gain_db, bearing_deg, down_deg, loss_db)
+        return Links(self._user, self._cell, gain_db)
 
     def _loss_db(self, ground_m: Floats, x_m: Floats, y_m: Floats) -> Floats:
         table, shadowing = self._channel.scenario.propagation, self._channel.shadowing
@@ -151,36 +142,3 @@ class _Block:
         loss_db += spread_db * shadowing.normal(self._site, x_m, y_m)
         loss_db += self._building_db
         return loss_db
-
-    def _gain_db(
-        self, bearing_deg: Floats, down_deg: Floats, loss_db: Floats, tilt_deg: Floats
-    ) -> Floats:
-        across_deg, below_deg = bearing_deg.take(self._mast, 0), down_deg.take(self._mast, 0)
-        if self._rotated:
-            across_deg, below_deg = antenna.antenna_angles_deg(
-                self._azimuth_deg, self._mech_tilt_deg, across_deg, below_deg
-            )
-        else:  # the same, without the trigonometry
-            across_deg -= self._azimuth_deg
-            across_deg -= 360.0 * np.rint(across_deg * (1 / 360.0))
-        gain_db = self._antenna_dbi(across_deg, below_deg, _single(tilt_deg[:, None]))
-        gain_db -= loss_db.take(self._mast, 0)
-        return gain_db
-
-    def _antenna_dbi(self, across_deg: Floats, below_deg: Floats, tilt_deg: Floats) -> Floats:
-        table = self._channel.scenario.antenna
-        if table.model == "column":
-            column_db = column_gain_db(below_deg, tilt_deg, table.elements, table.element_spacing)
-            return element_gain_dbi(across_deg, below_deg) + column_db
-        gain_dbi = self._peak_dbi - antenna.parametric_loss_db(
-            across_deg, below_deg - tilt_deg, *self._beamwidths_deg[..., None]
-        )
-        for rows, family in self._families:
-            gain_dbi[rows] = antenna.pattern_gain_dbi(
-                family, across_deg[rows], below_deg[rows], tilt_deg[rows]
-            )
-        return gain_dbi
-
-
-def _single(values: Floats) -> Floats:
-    return values.astype(np.float32)  # type: ignore[return-value]

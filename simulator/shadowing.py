@@ -11,6 +11,8 @@ from son_core.columns import Floats, Ints
 
 SIZE = 512  # a power of two: indices wrap with a mask
 STEPS = 8  # grid points per decorrelation distance
+LEVELS = 28.0  # per standard deviation, so that a value fits in a byte
+CORNERS = (0, 0), (0, -1), (-1, 0), (-1, -1)
 
 
 class Shadowing:
@@ -27,16 +29,22 @@ class Shadowing:
         shape = np.sqrt(np.abs(fft.rfft2(correlation)))
         field = fft.irfft2(fft.rfft2(rng.standard_normal((SIZE, SIZE))) * shape)
         self._field = ((field - field.mean()) / field.std()).astype(np.float32)
+        # Each grid square's four corners in one word, so that one fetch gets them all.
+        levels = np.rint(self._field * LEVELS).clip(-127, 127).astype(np.int8)
+        corners = np.stack([np.roll(levels, shift, (0, 1)) for shift in CORNERS], axis=-1)
+        self._squares = corners.view("<i4").ravel()
         self._per_m = STEPS / decorrelation_m
         self._site_correlation = site_correlation
         self._offset, self._sight_offset = rng.integers(SIZE, size=(2, sites, 2))
 
     def normal(self, site: Ints, x_m: Floats, y_m: Floats) -> Floats:
         """[site, place]: standard normal values, correlated between places and between sites."""
-        values = np.empty((len(site), len(x_m)), dtype=np.float32)
+        offset = np.zeros((1 + len(site), 2), dtype=np.int64)  # row 0: the part all sites share
+        offset[1:] = self._offset[site]
+        values = np.empty((len(offset), len(x_m)), dtype=np.float32)
         column, row = x_m * self._per_m, y_m * self._per_m
-        _interpolate(self._field, self._offset[site], column, row, self._site_correlation, values)
-        return values  # type: ignore[return-value]
+        _interpolate(self._squares, offset, column, row, self._site_correlation, values)
+        return values[1:]  # type: ignore[return-value]
 
     def uniform(self, site: Ints, x_m: Floats, y_m: Floats) -> Floats:
         """[site, place]: values from 0 to 1, correlated between places only."""
@@ -52,29 +60,37 @@ class Shadowing:
         return np.asarray(ndtr(self._field.T).ravel())
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _interpolate(
-    field: Floats, offset: Ints, column: Floats, row: Floats, shared: float, values: Floats
+    squares: Ints, offset: Ints, column: Floats, row: Floats, shared: float, values: Floats
 ) -> None:
     """Bilinear interpolation, scaled so that the variance stays 1 between grid points."""
-    mask = SIZE - 1
+    count, mask = len(column), np.int32(SIZE - 1)
     side, diagonal = np.exp(-1.0 / STEPS), np.exp(-np.sqrt(2.0) / STEPS)
-    for place in range(len(column)):
-        left, low = int(np.floor(column[place])), int(np.floor(row[place]))
+    grid, weight = np.empty((2, count), np.int32), np.empty((4, count), np.float32)
+    for place in range(count):
+        left, low = np.floor(column[place]), np.floor(row[place])
         east, north = column[place] - left, row[place] - low
-        mixed_east, mixed_north = 2 * east * (1 - east), 2 * north * (1 - north)
-        both = mixed_east * mixed_north
-        either = mixed_east + mixed_north - 2 * both
-        variance = 1 - either * (1 - side) - both * (1 - diagonal)
-        own_scale, common = np.sqrt((1 - shared) / variance), 0.0
-        for site in range(-1, len(offset)):  # first the part that all sites share
-            r, c = (low, left) if site < 0 else (low + offset[site, 0], left + offset[site, 1])
-            r0, r1 = np.uint64(r & mask), np.uint64((r + 1) & mask)
-            c0, c1 = np.uint64(c & mask), np.uint64((c + 1) & mask)
-            below = field[r0, c0] + east * (field[r0, c1] - field[r0, c0])
-            above = field[r1, c0] + east * (field[r1, c1] - field[r1, c0])
-            value = below + north * (above - below)
-            if site < 0:
-                common = value * np.sqrt(shared / variance)
-            else:
-                values[site, place] = common + own_scale * value
+        both = 4 * east * (1 - east) * north * (1 - north)
+        either = 2 * east * (1 - east) + 2 * north * (1 - north) - 2 * both
+        scale = 1 / (LEVELS * np.sqrt(1 - either * (1 - side) - both * (1 - diagonal)))
+        grid[0, place], grid[1, place] = low, left
+        weight[0, place] = scale * (1 - east) * (1 - north)
+        weight[1, place] = scale * east * (1 - north)
+        weight[2, place] = scale * (1 - east) * north
+        weight[3, place] = scale * east * north
+    square = np.empty(count, np.int32)
+    for site in range(len(offset)):
+        up, right = offset[site, 0], offset[site, 1]
+        share = np.float32(np.sqrt(1 - shared if site else shared))
+        for place in range(count):
+            index = ((grid[0, place] + up) & mask) * SIZE + ((grid[1, place] + right) & mask)
+            square[place] = squares[np.uint32(index)]
+        for place in range(count):
+            value = np.float32(0.0)
+            for corner in range(4):
+                value += weight[corner, place] * np.int8(square[place] >> 8 * corner)
+            values[site, place] = share * value
+        if site:
+            for place in range(count):
+                values[site, place] += values[0, place]

@@ -32,7 +32,8 @@ def antenna_angles_deg(
 
 def horizontal_loss_db(across_deg: Floats, h_beamwidth_deg: Floats) -> Floats:
     """The parametric pattern's horizontal parabola, before any cap; 0 for an omni."""
-    return np.where(h_beamwidth_deg < OMNI_DEG, 12.0 * (across_deg / h_beamwidth_deg) ** 2, 0.0)
+    # Plain arithmetic, here and below, because the simulator compiles it for single numbers.
+    return 12.0 * (across_deg / h_beamwidth_deg) ** 2 * (h_beamwidth_deg < OMNI_DEG)
 
 
 def parametric_loss_db(
