@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr
 
 from simulator import tables
 from simulator.gain_maps import GainMaps, read_gain_maps
+from simulator.mimo.table import Mimo
 from son_core.errors import InputError
 from son_core.files.toml import read_toml, validated
 from son_core.network import Network, Pattern
@@ -36,7 +37,7 @@ class Scenario(tables.Table):
     crowds: tuple[tables.Crowds, ...] = ()
     outages: tuple[tables.Outage, ...] = ()
     surges: tuple[tables.Surge, ...] = ()
-    mimo: None = None
+    mimo: Mimo | None = None
 
     _source: str = PrivateAttr("scenario")
     _sheet: Network | None = PrivateAttr(None)

@@ -32,6 +32,10 @@ class InterferenceTable(Columns):
     interferer: Ints
     sinr_db: Floats  # the user's long-run SINR before beamforming
 
+    def among(self, neighbours: Ints) -> Self:
+        """The rows whose server and interferer are neighbours: X2 carries no others."""
+        return self.take((neighbours[self.interferer] == self.cell[:, None]).any(axis=1))
+
 
 @dataclass(frozen=True, eq=False)
 class MimoWindow:

@@ -61,10 +61,9 @@ class DeccoTuner:
         tables = [table for table in (own, view.interference) if table]
         if not tables:
             return np.full((len(view.rules), PROTECTED_PER_CELL), -1)
-        table = InterferenceTable.concat(tables)
         # Rows from further away would arrive only when both cells happen to share an agent.
-        borders = (self._network.neighbours[table.interferer] == table.cell[:, None]).any(axis=1)
-        return users_to_protect(table.take(borders), view.rules.cell, self._options.delta)
+        table = InterferenceTable.concat(tables).among(self._network.neighbours)
+        return users_to_protect(table, view.rules.cell, self._options.delta)
 
     def _act(self, seen: SectorEfficiency, view: View) -> list[int]:
         """Each sector's action, or -1 to hold."""
