@@ -1,0 +1,1 @@
+"""Plans tilts and powers from phones' measurement reports. `docs/planner.md` explains how."""
