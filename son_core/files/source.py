@@ -15,7 +15,9 @@ from son_core.errors import InputError
 # Real tables shrink up to 50 times, and a bomb about 1,000 times.
 MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 2**24
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**23
+# What spreadsheets write. Among all encodings, a lone degree sign is too little to go by.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 
 
 class Upload(NamedTuple):
@@ -62,14 +64,22 @@ def check_size(name: str, size: int, packed_size: int, max_bytes: int) -> None:
         raise InputError(f"{name}: it is larger than the limit of {max_bytes // 2**20:,} MB")
 
 
-def decode(data: bytes, name: str) -> str:
-    """Text in any encoding, without its byte-order mark."""
+def encoding_of(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data).best()
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
         raise InputError(f"{name}: it is not a text file")
-    return str(match)
+    return match.encoding
+
+
+def decode(data: bytes, name: str) -> str:
+    return data.decode(encoding_of(data, name)).removeprefix("\ufeff")
+
+
+def check_not_input(out: Path, *inputs: Path) -> None:
+    if out.is_file() and any(map(out.samefile, inputs)):
+        raise InputError(f"{out}: it is an input too, and would be overwritten")
 
 
 @contextmanager
