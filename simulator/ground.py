@@ -15,7 +15,7 @@ from son_core.network import Cells
 
 Places = NDArray[np.complex128]
 
-REACH_M = (150.0, 1000.0)
+REACH_M = (100.0, 5000.0)  # room for users, and the furthest that UMa is valid
 MAX_DRAWS = 2000
 NEARBY_CELLS = 6
 
@@ -150,7 +150,7 @@ class Pixels(Ground):
 
 
 def typical_reach_m(cells: Cells) -> float:
-    """The median site spacing, kept to distances that an urban macro cell can serve."""
+    """The median site spacing, within `REACH_M`."""
     first = np.unique(cells.site_id, return_index=True)[1]
     return float(np.clip(np.median(site_spacing_m(cells, np.zeros((1, 2)))[first]), *REACH_M))
 
