@@ -30,9 +30,14 @@ BAND_EDGES_MHZ = {
     75: (1432, 1517), 77: (3300, 4200), 78: (3300, 3800), 79: (4400, 5000),
     257: (26500, 29500), 258: (24250, 27500), 260: (37000, 40000), 261: (27500, 28350),
 }  # fmt: skip
-# What engineers call the bands, as in "L1800".
-NOMINAL_MHZ = {450, 600, 700, 750, 800, 850, 900, 1400, 1500, 1700, 1800, 1900, 2000, 2100, 2300}
-NOMINAL_MHZ |= {2500, 2600, 3400, 3500, 3600, 3700, 3800, 4900, 26000, 28000}
+# What engineers call the bands, as in "L1800", and the downlinks that each name may mean.
+NOMINAL_MHZ: dict[float, tuple[float, float]] = {
+    450: (460, 468), 600: (617, 652), 700: (717, 803), 750: (746, 768), 800: (791, 894),
+    850: (859, 894), 900: (925, 960), 1400: (1427, 1518), 1500: (1427, 1518), 1700: (2110, 2200),
+    1800: (1805, 1880), 1900: (1880, 1995), 2000: (1995, 2200), 2100: (2110, 2200),
+    2300: (2300, 2400), 2500: (2496, 2690), 2600: (2496, 2690), 4900: (4400, 5000),
+    26000: (24250, 27500), 28000: (26500, 29500),
+} | dict.fromkeys((3400, 3500, 3600, 3700, 3800), (3300, 4200))  # fmt: skip
 FIRST_NR_ARFCN = 90_000  # above every downlink EARFCN, and below every NR band
 
 
@@ -74,6 +79,7 @@ def is_downlink(mhz: float) -> bool:
     return mhz in NOMINAL_MHZ or any(low <= mhz <= high for low, high in BAND_EDGES_MHZ.values())
 
 
-def is_label(mhz: float) -> bool:
-    """Whether a frequency may stand for a whole band."""
-    return mhz in NOMINAL_MHZ or any(mhz == sum(edges) / 2 for edges in BAND_EDGES_MHZ.values())
+def labels(label_mhz: float, mhz: float) -> bool:
+    """Whether the first frequency stands for a whole band, in which the second lies."""
+    bands = [edges for edges in BAND_EDGES_MHZ.values() if label_mhz == sum(edges) / 2]
+    return any(low <= mhz <= high for low, high in [*bands, NOMINAL_MHZ.get(label_mhz, (0, 0))])

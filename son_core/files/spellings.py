@@ -140,7 +140,9 @@ FIELDS = {
         "|механическии(наклон|тилт) mt",
         ANGLE, -90, 90,
     ),
-    "total_tilt_deg": Field(f"(total|tot|sum|gesamt){_TILT}|{_TILT}totale?|总下?倾角", ANGLE, -90, 90),
+    "total_tilt_deg": Field(
+        f"(total|tot|sum|gesamt){_TILT}|{_TILT}totale?|总下?倾角", ANGLE, -90, 90
+    ),
     "some_tilt_deg": Field(f"{_OF}{_TILT}|下倾角|(угол)?наклона?", ANGLE, -30, 30),
     "added_tilt_deg": Field(f"add(itional)?{_ELECTRICAL}{_TILT}", ANGLE, -30, 30),
     "power_dbm": Field(
@@ -164,7 +166,8 @@ FIELDS = {
     "high_edge_mhz": Field(f"{_FREQUENCY}(final|end|stop)|(end|stop){_FREQUENCY}",
                            HERTZ, 300, 1e5, large=True),
     "band": Field(
-        f"({_FREQUENCY}|operating)?band[ae]?(de{_FREQUENCY}s?|indicator|name)?|faixa|диапазон|频段",
+        f"({_FREQUENCY}|operating)?band[ae]?(de{_FREQUENCY}s?|indicator|name)?"
+        "|faixa|диапазон|频段",
         {"mhz": HERTZ["mhz"]},
     ),
     "carrier": Field("carrier|layer|channel(number)?|porteuse|portadora", {"mhz": HERTZ["mhz"]}),

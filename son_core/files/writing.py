@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|-")
 def cell_text(value: object) -> str:
     """Text that would run as a formula gets a leading quote, which our readers take off."""
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value + 0.0:.12g}"
+        return "" if np.isnan(value) else f"{value + 0.0:.14g}"
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     text = "" if value is None else str(value)
