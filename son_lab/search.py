@@ -1,11 +1,15 @@
 """Baselines that search the simulator's truth, which no controller may see.
 
-Both maximise the user KPI of the simulator's current users, and leave its settings alone.
-`max_power_w` caps the mean transmit power of the cells on air.
+Both maximise the mean user KPI over the simulator's current round and the `rounds - 1` after it,
+and leave its settings alone. Name all the rounds that will be scored: a fit to one round loses a
+third of its gain once users have walked a metre or two. `max_power_w` caps the mean transmit
+power of the cells on air.
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from itertools import product
+from statistics import fmean
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,7 +17,7 @@ from scipy.spatial import KDTree
 from simulator.simulator import Simulator
 from son_core import kpi
 from son_core.changes import Settings
-from son_core.columns import Bools, Floats, Ints
+from son_core.columns import Floats, Ints
 from son_core.errors import InputError
 from son_core.neighbours import sector_middles_m, site_spacing_m
 
@@ -25,12 +29,15 @@ HEAT = (0.1, 0.003)  # the loss that is often accepted, in shares of one motor's
 BLUR = (0.02, 0.003)  # the width of the percentiles' bands, in shares of the users
 STRIDE = (0.2, 0.04)  # a typical move, in shares of the range
 STAGES = 50
+MOMENTS = 5  # how many of the rounds stand for them all
 MOVES = np.array([[1, 0], [0, 2], [1, 2]])[:, :, None]  # tilt, power or both, in strides
 
 
-def best_uniform(simulator: Simulator, max_power_w: float | None = None) -> Settings:
+def best_uniform(
+    simulator: Simulator, max_power_w: float | None = None, *, rounds: int = 1
+) -> Settings:
     """The best single tilt and power, each as near as a cell's range and step allow."""
-    space = _Space(simulator, max_power_w)
+    space = _Space(simulator, max_power_w, rounds)
     low, high = space.low.min(axis=1), space.high.max(axis=1)
     best, span = (low + high) / 2, high - low
 
@@ -49,6 +56,7 @@ def full_knowledge(
     simulator: Simulator,
     max_power_w: float | None = None,
     *,
+    rounds: int = 1,
     start: Settings | None = None,
     effort: float = 1.0,
     seed: int = 0,
@@ -58,16 +66,16 @@ def full_knowledge(
     It begins at the best of `start` (by default the best uniform setting), the reference and the
     settings in force, and never ends below that. Time grows with `effort`.
     """
-    space, rng = _Space(simulator, max_power_w), np.random.default_rng(seed)
-    start = start or best_uniform(simulator, max_power_w)
+    space, rng = _Space(simulator, max_power_w, rounds), np.random.default_rng(seed)
+    start = start or best_uniform(simulator, max_power_w, rounds=rounds)
     starts = start, simulator.reference, simulator.read_back()
     values = best = max(
         (space.allowed(np.array([s.tilt_deg, s.power_dbm])) for s in starts),
         key=space.user_kpi_kbps,
     )
-    if not (teams := list(_teams(simulator, space.free, rng))):
+    if not (teams := list(_teams(space, rng))):
         return space.settings(best)
-    motors, users = len(np.unique(space.motor[space.free])), len(simulator.users)
+    motors, users = len(np.unique(space.motor[space.free])), len(space.users_m)
     trials = effort * min(TRIALS_PER_MOTOR * len(teams), MAX_USER_TRIALS / users)
     # A short search cannot recover from much heat.
     heat = min(trials / (TRIALS_PER_MOTOR * len(teams)), 1.0) / motors
@@ -83,14 +91,16 @@ def full_knowledge(
 class _Space:
     """The settings that a network allows. `values` are [tilt and power, cell]."""
 
-    def __init__(self, simulator: Simulator, max_power_w: float | None) -> None:
-        if simulator.round < 0:
-            simulator.advance()
-        self.simulator, cells = simulator, simulator.network.cells
+    def __init__(self, simulator: Simulator, max_power_w: float | None, rounds: int) -> None:
+        self._moments = list(_moments(simulator, rounds))
+        places_m = [(moment.users.x_m, moment.users.y_m) for moment in self._moments]
+        self.users_m = np.concatenate(places_m, axis=1).T
+        self.network, cells = simulator.network, simulator.network.cells
+        on_air = np.any([moment.on_air for moment in self._moments], axis=0)
         self.motor = simulator.network.motor
         self._step_deg = step_deg = cells.tilt_step_deg[self.motor]
         held = np.array([simulator.tilt_deg, simulator.power_dbm])
-        self.free = ~cells.locked & simulator.on_air
+        self.free = ~cells.locked & on_air
         # Cells on one motor move by the same angle, as far as all of them can.
         self._held_deg = held[0]
         room = np.array([held[0] - cells.tilt_min_deg, cells.tilt_max_deg - held[0]])
@@ -100,7 +110,7 @@ class _Space:
         down, up = np.floor(room[:, self.motor] / step_deg + 1e-6)
         self.low = np.where(self.free, [held[0] - down * step_deg, cells.power_min_dbm], held)
         self.high = np.where(self.free, [held[0] + up * step_deg, cells.power_max_dbm], held)
-        self._shares = simulator.on_air / max(simulator.on_air.sum(), 1)
+        self._shares = on_air / max(on_air.sum(), 1)
         self._max_power_w = np.inf if max_power_w is None else max_power_w
         if not self.fits(self.low):
             raise InputError(
@@ -126,10 +136,10 @@ class _Space:
         return values
 
     def kbps(self, values: Floats) -> Floats:
-        return self.simulator.evaluate(values[0], values[1]).kbps
+        return np.concatenate([moment.evaluate(*values).kbps for moment in self._moments])
 
     def user_kpi_kbps(self, values: Floats) -> float:
-        return self.simulator.figures_at(values[0], values[1])["user_kpi_kbps"]
+        return fmean(moment.figures_at(*values)["user_kpi_kbps"] for moment in self._moments)
 
     def settings(self, values: Floats) -> Settings:
         return Settings(np.arange(values.shape[1]), values[0].round(9), values[1])
@@ -170,6 +180,16 @@ class _Walk:
         return float(np.sort(kbps) @ self._weights)
 
 
+def _moments(simulator: Simulator, rounds: int) -> Iterator[Simulator]:
+    """Copies of the simulator, each in the middle of an equal part of the rounds."""
+    first, count = max(simulator.round, 0), min(rounds, MOMENTS)
+    for part in range(count):
+        simulator = deepcopy(simulator, {id(simulator.scenario): simulator.scenario})
+        while simulator.round < first + int((part + 0.5) * rounds / count):
+            simulator.advance()
+        yield simulator
+
+
 def _rank_weights(users: int, blur: float) -> Floats:
     """What each user, from the slowest up, adds to the blurred user KPI."""
     apart = np.linspace(0.0, 1.0, users) - kpi.EDGE_AND_MEDIAN[:, None]
@@ -177,11 +197,9 @@ def _rank_weights(users: int, blur: float) -> Floats:
     return kpi.blend(*(bands / bands.sum(axis=1, keepdims=True)))
 
 
-def _teams(
-    simulator: Simulator, free: Bools, rng: np.random.Generator
-) -> Iterator[tuple[list[Ints], list[Ints]]]:
+def _teams(space: _Space, rng: np.random.Generator) -> Iterator[tuple[list[Ints], list[Ints]]]:
     """Groups of motors that lie far apart: each motor's cells, and the users nearest to it."""
-    network, users = simulator.network, simulator.users
+    network, free = space.network, space.free
     middles_m = sector_middles_m(network.cells, network.wrap_m)
     apart_m = APART_SPACINGS * site_spacing_m(network.cells, network.wrap_m)
     images = KDTree((network.wrap_m[:, None] + middles_m).reshape(-1, 2))
@@ -193,7 +211,7 @@ def _teams(
             if not near[motor]:
                 around = images.query_ball_point(middles_m[motor], apart_m[motor])
                 near[np.array(around) % len(free)] = True
-        _, nearest = KDTree(middles_m[team]).query(np.column_stack([users.x_m, users.y_m]))
+        _, nearest = KDTree(middles_m[team]).query(space.users_m)
         yield (
             [np.flatnonzero(network.motor == motor) for motor in team],
             [np.flatnonzero(nearest == member) for member in range(len(team))],
