@@ -1,0 +1,1 @@
+"""Counters and reports that arrive as files, turned into windows."""

@@ -1,0 +1,86 @@
+"""Gathers counters, from files in any order, into periods that each go out once and in order."""
+
+from bisect import bisect
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from son_core.columns import Bools, Floats, Ints
+from son_core.measurements import Measurements
+from son_gateway.feed.layout import Layout
+
+
+class Batch(NamedTuple):
+    """Some cells' values of some counters, in one period."""
+
+    end_s: float
+    cell: Ints
+    place: Ints  # in a `Layout`
+    values: NDArray[np.float32]  # [cell, place]
+
+
+@dataclass
+class _Period:
+    end_s: float
+    opened_s: float
+    batches: list[Batch] = field(default_factory=list)
+    complete: bool | None = None  # not worked out since the last batch came
+
+
+class Periods:
+    def __init__(
+        self, layout: Layout, bandwidth_mhz: Floats, period_s: float, wait_s: float, closed_s: float
+    ) -> None:
+        self.closed_s = closed_s  # the end of the last period that went out; 0 if none has
+        self._layout, self._bandwidth_mhz = layout, bandwidth_mhz
+        self._period_s, self._wait_s = period_s, wait_s
+        self._open: list[_Period] = []
+        self._has = np.zeros((len(bandwidth_mhz), layout.groups), dtype=bool)  # in any period
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def add(self, batch: Batch, now_s: float) -> float | None:
+        """Returns the end of the period that took the batch, or None if it has gone out."""
+        self._mark(self._has, batch)
+        slack_s = self._period_s / 2  # nodes' periods may end some seconds apart
+        if batch.end_s < self.closed_s + slack_s:
+            return None
+        at = bisect(self._open, batch.end_s - slack_s, key=lambda period: period.end_s)
+        if at == len(self._open) or self._open[at].end_s >= batch.end_s + slack_s:
+            self._open.insert(at, _Period(batch.end_s, now_s))
+        period = self._open[at]
+        period.batches.append(batch)
+        period.complete = None
+        return period.end_s
+
+    def due(self, now_s: float, ready: bool = True) -> bool:
+        """Whether the oldest period has all that it can expect, or has waited long enough."""
+        if not self._open:
+            return False
+        period = self._open[0]
+        if now_s >= period.opened_s + self._wait_s:
+            return True
+        if period.complete is None:
+            came = np.zeros_like(self._has)
+            for batch in period.batches:
+                self._mark(came, batch)
+            period.complete = bool(came.any(axis=1).all() and (came >= self._has).all())
+        follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s
+        return period.complete and follows and ready
+
+    def close(self) -> Measurements:
+        """The oldest period. Afterwards, `closed_s` is its end."""
+        period = self._open.pop(0)
+        self.closed_s = period.end_s
+        values = np.full((len(self._has), self._layout.width), np.nan)
+        for batch in period.batches:  # a repeat replaces; it never adds
+            row, column = np.nonzero(~np.isnan(batch.values))
+            values[batch.cell[row], batch.place[column]] = batch.values[row, column]
+        return self._layout.measurements(values, self._has, self._period_s, self._bandwidth_mhz)
+
+    def _mark(self, reported: Bools, batch: Batch) -> None:
+        row, column = np.nonzero(~np.isnan(batch.values))
+        reported[batch.cell[row], self._layout.group(batch.place)[column]] = True

@@ -1,0 +1,1 @@
+"""Tilt and power over NETCONF."""
