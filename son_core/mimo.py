@@ -21,6 +21,7 @@ class SectorEfficiency(Columns):
     gauss_ratio: Floats
     users: Floats  # with data to send
     user_sinr_db: Floats  # their mean SINR if each were served alone
+    worst_sinr_db: Floats  # the lowest of those
 
 
 @dataclass(frozen=True, eq=False)

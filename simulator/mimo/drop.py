@@ -102,7 +102,7 @@ class Radiation:
     """A drop at some tilts and powers. Channels are scaled so that power and noise are 1."""
 
     def __init__(self, drop: Drop, tilt_deg: Floats, power_dbm: Floats, faded_links: int) -> None:
-        self.tilt_deg, self.power_dbm = tilt_deg, power_dbm
+        self.tilt_deg, self.power_dbm, self.on_air = tilt_deg, power_dbm, np.isfinite(power_dbm)
         snr = drop.snr(tilt_deg, power_dbm).T  # [user, sector]
         self.ranked = (-snr).argsort(axis=1, kind="stable")  # each user's sectors, strongest first
         self.ranked_snr = np.take_along_axis(snr, self.ranked, axis=1)

@@ -20,7 +20,6 @@ GROUPS = 4
 BEAMS_PER_GROUP = 8
 K_MEANS_STEPS = 6
 LOADING = 1e-10  # keeps the inverse of dependent unit rows finite
-SLNR_NOISE = 0.5
 
 
 def outer_precoder(covariances: Phasors) -> Phasors:
@@ -62,7 +61,9 @@ def zero_forcing(own: Phasors, protected: Phasors, outer: Phasors) -> Complexes:
     return np.asarray(beams / np.sqrt(np.where(power > 0, power, 1.0)))
 
 
-def leakage_aware(rows: Phasors, weight: Floats, streams: int, outer: Phasors) -> Complexes:
+def leakage_aware(
+    rows: Phasors, weight: Floats, streams: int, outer: Phasors, noise_share: float
+) -> Complexes:
     """Beams of unit total power that maximise each stream's signal to weighted leakage and noise.
 
     `rows` are whitened: the sector's own `streams`, then other sectors' users that it disturbs.
@@ -71,7 +72,7 @@ def leakage_aware(rows: Phasors, weight: Floats, streams: int, outer: Phasors) -
     scaled = (rows @ outer) * np.sqrt(weight)[..., None]
     own_weight = weight[:, :streams, None]
     total = np.maximum(own_weight.sum(axis=1, keepdims=True), 1e-30)
-    leakage = _adjoint(scaled) @ scaled + SLNR_NOISE * total * np.eye(outer.shape[2])
+    leakage = _adjoint(scaled) @ scaled + noise_share * total * np.eye(outer.shape[2])
     inner, _ = _unit(_adjoint(np.linalg.solve(leakage, _adjoint(scaled[:, :streams]))))
     return np.asarray((inner * np.sqrt(own_weight / total)).astype(np.complex64) @ _adjoint(outer))
 

@@ -20,6 +20,8 @@ class Scheduler:
     fairness: float = 1.0  # a user's weight is its average rate to the minus this
     interferers: int = 1  # the most that one user reports
     within_db: float = 6.0  # of its server
+    patience: float = 1.0  # `search` judges a set with the weights to the power of this
+    noise_share: float = 0.5  # that leakage-aware beams weigh against leakage
 
     @property
     def leakage_aware(self) -> bool:

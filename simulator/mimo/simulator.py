@@ -8,19 +8,19 @@ from simulator import counters
 from simulator.channel import Links
 from simulator.downlink import Service
 from simulator.mimo.drop import Radiation
+from simulator.mimo.played import Played, network_percentiles
 from simulator.mimo.schedulers import SCHEDULERS, scheduler_named
 from simulator.mimo.sectors import Sectors
 from simulator.mimo.table import MAX_SLOTS_PER_ROUND, SLOT_S
-from simulator.mimo.world import Played, World, case_and_cese, network_percentiles
+from simulator.mimo.world import World
 from simulator.scenario import Scenario
 from simulator.simulator import MIDNIGHT_S, Simulator
 from son_core.columns import Bools, Floats
 from son_core.decco import DECCO
 from son_core.errors import InputError
 from son_core.measurements import Measurements, Window
-from son_core.mimo import MimoWindow, Scheduling, SectorEfficiency, users_to_protect
+from son_core.mimo import MimoWindow, Scheduling
 from son_core.network import Cells
-from son_core.policy import STATE_SLOTS
 
 MAX_LINKS = 500_000  # 4 kB each
 MAX_FADED_LINKS = 40_000  # 33 kB each
@@ -49,7 +49,6 @@ class MimoSimulator(Simulator):
         self.sectors = Sectors(world.table, chosen, world.start)
         self.links = [Links(np.arange(len(self.users)), self._cell, self._gain_db)]
         self._last_server = world.start.server
-        self._recent_se = np.empty((0, len(self._cell)))
         self._outages: dict[int, Bools] = {}  # who is on air, from each round at which it changed
         self._scoring: list[tuple[Played, dict[str, float]]] | None = None
 
@@ -65,8 +64,7 @@ class MimoSimulator(Simulator):
         [played] = self.world.play([self.sectors], radiation, self.round)
         self._last_server = radiation.server
         self.service, counted, self._figures = self._summary(played, radiation)
-        self._recent_se = np.vstack([self._recent_se, played.sum_se])[-STATE_SLOTS:]
-        self._figures |= network_percentiles(self._recent_se)
+        self._figures |= network_percentiles(self.sectors.recent_se)
         if self._scoring is not None:
             self._scoring.append((played, self._figures))
         measurements = Measurements(
@@ -81,22 +79,13 @@ class MimoSimulator(Simulator):
             *counted.cell_se,
             histogram=counted.histogram,
         )
-        known = np.where(self.sectors.scheduler.picks == "thresholds", 1.0, np.nan)
-        efficiency = SectorEfficiency(
-            self._cell,
-            *np.where(counted.users > 0, case_and_cese(self._recent_se), np.nan),
-            sinr_min_db=self.sectors.sinr_min_db * known,
-            gauss_ratio=self.sectors.gauss_ratio * known,
-            users=counted.users,
-            user_sinr_db=played.alone_sinr_db.mean(axis=0),
-        )
         round_s = self.scenario.round_s
         return Window(
             self.start_time_s + (self.round + 1) * round_s,
             round_s,
             measurements,
             self.reports() if with_reports else None,
-            MimoWindow(efficiency, self.sectors.interference_table()),
+            MimoWindow(self.sectors.efficiency(), self.sectors.interference_table()),
         )
 
     def schedule(self, scheduling: Scheduling) -> None:
@@ -130,16 +119,11 @@ class MimoSimulator(Simulator):
                 self.reference.tilt_deg + self.tilt_error_deg, power_dbm
             )
             [played] = self.world.play([reference], radiation, round_)
-            self.coordinate(reference)
+            reference.coordinate(self.network.neighbours)
             if round_ > self.round - len(self._scoring or []):
                 rounds.append((played, self._summary(played, radiation)[2]))
         pooled = Played.pooled([played for played, _ in rounds])
         return result, self._pooled(pooled, reference.radiation, rounds)
-
-    def coordinate(self, sectors: Sectors) -> None:
-        """Do for radios without agents what agents do over X2, with δ = 1."""
-        table = sectors.interference_table().among(self.network.neighbours)
-        sectors.protect = users_to_protect(table, self._cell, 1.0)
 
     def _pooled(
         self, played: Played, last: Radiation, rounds: list[tuple[Played, dict[str, float]]]

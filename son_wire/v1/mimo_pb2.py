@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from son_wire.v1 import arrays_pb2 as son__wire_dot_v1_dot_arrays__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16son_wire/v1/mimo.proto\x12\x0bson_wire.v1\x1a\x18son_wire/v1/arrays.proto\"\x9c\x02\n\x10SectorEfficiency\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12!\n\x04\x63\x61se\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12!\n\x04\x63\x65se\x18\x03 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bsinr_min_db\x18\x04 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bgauss_ratio\x18\x05 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12\"\n\x05users\x18\x06 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12)\n\x0cuser_sinr_db\x18\x07 \x01(\x0b\x32\x13.son_wire.v1.Floats\"\xa2\x01\n\x11InterferenceTable\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12\x1f\n\x04user\x18\x02 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12%\n\ninterferer\x18\x03 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12$\n\x07sinr_db\x18\x04 \x01(\x0b\x32\x13.son_wire.v1.Floats\"u\n\nMimoWindow\x12\x31\n\nefficiency\x18\x01 \x01(\x0b\x32\x1d.son_wire.v1.SectorEfficiency\x12\x34\n\x0cinterference\x18\x02 \x01(\x0b\x32\x1e.son_wire.v1.InterferenceTable\"\xa8\x01\n\nScheduling\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12(\n\x0bsinr_min_db\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bgauss_ratio\x18\x03 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12%\n\x07protect\x18\x04 \x01(\x0b\x32\x14.son_wire.v1.IntRowsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16son_wire/v1/mimo.proto\x12\x0bson_wire.v1\x1a\x18son_wire/v1/arrays.proto\"\xc8\x02\n\x10SectorEfficiency\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12!\n\x04\x63\x61se\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12!\n\x04\x63\x65se\x18\x03 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bsinr_min_db\x18\x04 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bgauss_ratio\x18\x05 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12\"\n\x05users\x18\x06 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12)\n\x0cuser_sinr_db\x18\x07 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12*\n\rworst_sinr_db\x18\x08 \x01(\x0b\x32\x13.son_wire.v1.Floats\"\xa2\x01\n\x11InterferenceTable\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12\x1f\n\x04user\x18\x02 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12%\n\ninterferer\x18\x03 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12$\n\x07sinr_db\x18\x04 \x01(\x0b\x32\x13.son_wire.v1.Floats\"u\n\nMimoWindow\x12\x31\n\nefficiency\x18\x01 \x01(\x0b\x32\x1d.son_wire.v1.SectorEfficiency\x12\x34\n\x0cinterference\x18\x02 \x01(\x0b\x32\x1e.son_wire.v1.InterferenceTable\"\xa8\x01\n\nScheduling\x12\x1f\n\x04\x63\x65ll\x18\x01 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12(\n\x0bsinr_min_db\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12(\n\x0bgauss_ratio\x18\x03 \x01(\x0b\x32\x13.son_wire.v1.Floats\x12%\n\x07protect\x18\x04 \x01(\x0b\x32\x14.son_wire.v1.IntRowsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'son_wire.v1.mimo_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SECTOREFFICIENCY']._serialized_start=66
-  _globals['_SECTOREFFICIENCY']._serialized_end=350
-  _globals['_INTERFERENCETABLE']._serialized_start=353
-  _globals['_INTERFERENCETABLE']._serialized_end=515
-  _globals['_MIMOWINDOW']._serialized_start=517
-  _globals['_MIMOWINDOW']._serialized_end=634
-  _globals['_SCHEDULING']._serialized_start=637
-  _globals['_SCHEDULING']._serialized_end=805
+  _globals['_SECTOREFFICIENCY']._serialized_end=394
+  _globals['_INTERFERENCETABLE']._serialized_start=397
+  _globals['_INTERFERENCETABLE']._serialized_end=559
+  _globals['_MIMOWINDOW']._serialized_start=561
+  _globals['_MIMOWINDOW']._serialized_end=678
+  _globals['_SCHEDULING']._serialized_start=681
+  _globals['_SCHEDULING']._serialized_end=849
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SectorEfficiency(_message.Message):
-    __slots__ = ("cell", "case", "cese", "sinr_min_db", "gauss_ratio", "users", "user_sinr_db")
+    __slots__ = ("cell", "case", "cese", "sinr_min_db", "gauss_ratio", "users", "user_sinr_db", "worst_sinr_db")
     CELL_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
     CESE_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +15,7 @@ class SectorEfficiency(_message.Message):
     GAUSS_RATIO_FIELD_NUMBER: _ClassVar[int]
     USERS_FIELD_NUMBER: _ClassVar[int]
     USER_SINR_DB_FIELD_NUMBER: _ClassVar[int]
+    WORST_SINR_DB_FIELD_NUMBER: _ClassVar[int]
     cell: _arrays_pb2.Ints
     case: _arrays_pb2.Floats
     cese: _arrays_pb2.Floats
@@ -22,7 +23,8 @@ class SectorEfficiency(_message.Message):
     gauss_ratio: _arrays_pb2.Floats
     users: _arrays_pb2.Floats
     user_sinr_db: _arrays_pb2.Floats
-    def __init__(self, cell: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., case: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., cese: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., sinr_min_db: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., gauss_ratio: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., users: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., user_sinr_db: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ...) -> None: ...
+    worst_sinr_db: _arrays_pb2.Floats
+    def __init__(self, cell: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., case: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., cese: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., sinr_min_db: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., gauss_ratio: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., users: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., user_sinr_db: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., worst_sinr_db: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ...) -> None: ...
 
 class InterferenceTable(_message.Message):
     __slots__ = ("cell", "user", "interferer", "sinr_db")
