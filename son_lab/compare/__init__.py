@@ -1,0 +1,1 @@
+"""Several methods on the same users, with confidence intervals and a report."""
