@@ -3,7 +3,7 @@
 import re
 from math import isnan, nan
 
-from son_core.files.values import is_blank
+from son_core.files.values import MAX_NUMBER_CHARS, is_blank
 
 # Band: (lowest downlink MHz, first EARFCN, last EARFCN), after TS 36.101 table 5.7.3-1.
 LTE_BANDS = {
@@ -62,7 +62,7 @@ def label_mhz(text: str) -> float:
     """`3`, `B3` or `n78` give the band's middle; `L1800` or `2.1 GHz` give that frequency."""
     if is_blank(text):
         return nan
-    text = re.sub(r"\b[45]g\b|[.,]0$", "", text.casefold())
+    text = re.sub(r"\b[45]g\b|[.,]0$", "", text[:MAX_NUMBER_CHARS].casefold())
     if ghz := re.search(r"(\d+(?:[.,]\d+)?) ?g", text):
         return round(float(ghz[1].replace(",", ".")) * 1000, 3)
     if first := re.search(r"(?<![\d.,])(?<!f)\d+(?:\.\d+)?", text):

@@ -13,8 +13,9 @@ from son_core.columns import Bools, Floats
 from son_core.errors import InputError
 from son_core.files.spellings import FIELDS, Unit, meanings
 from son_core.files.table import Table
-from son_core.files.values import is_blank, quantity, squeeze
+from son_core.files.values import clean, is_blank, quantity, squeeze
 
+STEEP_TILT_DEG = 16.0  # few antennas go further
 # Bandwidths as emission designators (20M0G7W) and as Huawei's names (CELL_BW_N100).
 _REWRITES = ((r"(\d+)M(\d*)[A-Z]\d[A-Z]\w*", r"\1.\2 MHz"), (r"CELL_BW_N?(\d+M?)", r"\1 RB"))
 
@@ -55,7 +56,7 @@ class Mapper:
             for column, header in enumerate(self.table.header)
             if name in meanings(header) and column not in taken
         )
-        return [c for _, _, c in found if not all(map(is_blank, self.table.distinct(c)[0]))]
+        return [column for _, _, column in found if self._has_values(column)]
 
     def column(self, name: str) -> int | None:
         """The one column of a field. Equally likely ones must agree."""
@@ -136,6 +137,10 @@ class Mapper:
         self.warnings.append(f"{name} is assumed to be {value:g} for {self.where(missing)}")
         return np.where(missing, value, numbers)
 
+    def _has_values(self, column: int) -> bool:
+        texts = self.table.columns[column]
+        return not all(is_blank(clean(text.as_py())) for text in texts.unique())
+
     def _numbers(self, name: str, column: int) -> tuple[Floats, str]:
         unit = self.written_unit(name, column) or self._unwritten_unit(name, column)
         read = partial(_convert, name, unit, self.table.mark)
@@ -147,10 +152,12 @@ class Mapper:
         bare = [value for value, unit in read if not unit and not isnan(value)]
         if not bare:
             return next((unit for _, unit in read if unit in spec.units), "")
-        if not spec.unwritten:
-            return next(iter(spec.units), "")
         most = max(bare)
         possible = [unit for unit, (low, high) in spec.unwritten.items() if low < most <= high]
+        if "tilt" in name and most > STEEP_TILT_DEG and all(v == 0 or abs(v) >= 10 for v in bare):
+            possible = ["deg", "tenths"]  # as tilt motors count
+        elif not spec.unwritten:
+            return next(iter(spec.units), "")
         if len(possible) == 1:
             return possible[0]
         header, stem = self.table.header[column], name.rpartition("_")[0]

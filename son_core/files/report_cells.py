@@ -33,7 +33,7 @@ class Directory:
             return row
         return UNSTATED if values.is_blank(text) else self._loose.get(_loosely(text), UNKNOWN)
 
-    def carrier_of(self, text: str, is_channel: bool, mark: str) -> int:
+    def carrier_of(self, is_channel: bool, mark: str, text: str) -> int:
         """Which of the network's carriers a channel number, or else a frequency, stands for."""
         if values.is_blank(text):
             return UNSTATED

@@ -80,13 +80,9 @@ def layout_of(table: Table, columns: Mapping[str, str]) -> Layout:
         if slot == ROW or fields.get("rsrp_dbm")
     }
     _check(table, layout)
-    if has_report_a_row(layout):
+    if max(layout) >= 0:  # in the wide form, a row is a report
         layout[ROW].pop("report_id", None)
     return layout
-
-
-def has_report_a_row(layout: Layout) -> bool:
-    return max(layout) >= 0 or "report_id" not in layout[ROW]
 
 
 def _check(table: Table, layout: Layout) -> None:

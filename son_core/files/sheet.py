@@ -111,7 +111,7 @@ class Sheet:
                             f"{header[column]!r} is blank, so the new {setting} has no place"
                         )
                     row[column] = _typed(new[cell], mark) + ("" if is_own else f" {own_unit}")
-        return csv_text(header, rows, self.table.separator)
+        return csv_text(header, rows, self.table.separator.replace(" ", ","))
 
 
 def read_sheet(
@@ -261,7 +261,7 @@ def _cells(
         sheet_rows.cell_ids(mapper, sites),
         **given | {"azimuth_deg": np.nan_to_num(given["azimuth_deg"])},
         site_id=sites,
-        motor_id=mapper.texts("motor_id"),
+        motor_id=sheet_rows.motor_ids(mapper, sites, given["x_m"], given["y_m"]),
         antenna=antenna,
         locked=omni,
     )

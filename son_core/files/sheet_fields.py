@@ -10,13 +10,12 @@ import numpy as np
 
 from son_core.columns import Floats
 from son_core.files import carriers, values
-from son_core.files.mapping import Mapper
+from son_core.files.mapping import STEEP_TILT_DEG, Mapper
 from son_core.files.places import to_metres
-from son_core.files.spellings import FIELDS
+from son_core.files.spellings import FIELDS, meanings
 
 MAX_RADIUS_M = 1_500_000.0
 WIDE_RADIUS_M = 200_000.0  # beyond it, grid north and true north may be over 2° apart
-STEEP_TILT_DEG = 16.0  # few antennas go further
 YES = "1 true yes y x locked ja wahr oui vrai si sim verdadero да 是"
 NO = "0 false no n unlocked nein falsch non faux nao falso нет 否"
 
@@ -40,7 +39,15 @@ def positions_m(mapper: Mapper) -> tuple[Floats, Floats, Origin]:
     elif not in_metres:
         north, east = (mapper.read(n, partial(values.degrees, axis=n), "degrees") for n in names)
     elif mapper.column("lat_lon") is not None:
-        north, east = (mapper.read("lat_lon", partial(_half, n), "degrees") for n in names)
+        order = (
+            names
+            if values.squeeze(mapper.header("lat_lon"))[:3] not in ("lon", "lng")
+            else names[::-1]
+        )
+        north, east = (
+            mapper.read("lat_lon", partial(_half, name, order.index(name)), ", ".join(order))
+            for name in names
+        )
         names = ("lat_lon", "lat_lon")
     else:
         raise mapper.error(
@@ -108,6 +115,15 @@ def tilts_deg(mapper: Mapper) -> tuple[Floats, Floats]:
         mapper.warnings.append(
             f"{mapper.where(steep)}: an electrical tilt over {STEEP_TILT_DEG:g}° is unusual"
         )
+    if (electrical < 0).sum() * 2 > len(electrical):
+        mapper.warnings.append("most electrical tilts are negative, which is read as upward")
+    if "mech_tilt_deg" not in {*mapper.choices, *mapper.named, *mapper.assumed}:
+        for header in mapper.table.header:
+            if not meanings(header) and re.search("tilt|inclin|neig|mec", values.squeeze(header)):
+                mapper.warnings.append(
+                    f"column {header!r} is not understood; if it is the mechanical tilt, "
+                    f'pass --column "mech_tilt_deg={header}"'
+                )
     return mapper.filled("tilt_deg", electrical), mechanical.round(6)
 
 
@@ -166,7 +182,7 @@ def locks(mapper: Mapper) -> Floats:
 
 def _labelled_mhz(mapper: Mapper, way: str, column: int) -> Floats:
     texts = [text for text in mapper.table.distinct(column)[0] if not values.is_blank(text)]
-    is_numeric = all(re.fullmatch(r"[\d.,\s]+(e\+?\d+)?\s*([kmg]?hz)?", t, re.I) for t in texts)
+    is_numeric = all(re.fullmatch(r"[\d.,\s]+(e\+?\d+)?([kmg]?hz)?", t, re.I) for t in texts)
     if way == "band" or not is_numeric:
         return mapper.read(way, carriers.label_mhz, "band or label")
     is_stated = bool(mapper.written_unit(way, column)) or all(t[-1] in "zZ" for t in texts)
@@ -213,9 +229,9 @@ def _check_present(mapper: Mapper, names: tuple[str, str], north: Floats, east: 
             raise mapper.fault(name, np.isnan(numbers), "is not a position; every cell needs one")
 
 
-def _half(axis: str, text: str) -> float:
-    halves = re.split(r"\s*[;/]\s*|,\s+", text.strip("()"))
+def _half(axis: str, place: int, text: str) -> float:
+    halves = re.split(r" ?[;/] ?|, ", text.strip("()"))
     halves = halves if len(halves) == 2 else re.split(r"[,\s]+", text.strip("()"))
     if len(halves) != 2:
         raise ValueError("is not a latitude and a longitude")
-    return values.degrees(halves[axis == "lon"], axis)
+    return values.degrees(halves[place], axis)

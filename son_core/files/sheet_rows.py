@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from son_core.columns import Bools, Floats
 from son_core.errors import InputError
@@ -15,6 +16,7 @@ from son_core.files.table import Table
 from son_core.files.values import is_blank, squeeze
 
 MAX_ID_CHARS = 200
+SITE_RADIUS_M = 100.0
 _OTHER_TECHNOLOGY = re.compile(r"(gsm|dcs|umts|w?cdma|hspa|evdo|tdscdma|[23]g)\d*")
 _RUINED = re.compile(r"\d([.,]\d+)?E\+\d\d", re.I)  # by a spreadsheet, as in 4.04862E+13
 
@@ -57,7 +59,7 @@ def chosen_rows(mapper: Mapper, where: Mapping[str, str]) -> Bools:
         if not keep.any():
             seen = ", ".join(map(repr, table.distinct(column)[0][:10]))
             raise mapper.error(f"no row is left with {header}={wanted}; the column holds {seen}")
-    filled = sum(np.array([text != "" for text in c.to_pylist()]) for c in table.columns)
+    filled = sum(pc.binary_length(column).to_numpy() > 0 for column in table.columns)
     left_out = {"it is a note, with a single value": np.asarray(filled) == 1}
     left_out["it repeats the header"] = np.logical_and.reduce(
         [table.each(column, name.__eq__) for column, name in enumerate(table.header[:3])]
@@ -135,6 +137,18 @@ def cell_ids(mapper: Mapper, sites: list[str]) -> list[str]:
     cause = next(cause for cause, rows in faults.items() if rows.any())
     hint = "; correct it, or name the cells with --column cell_id=HEADER"
     raise table.fault(faults[cause], columns[0], cause + hint)
+
+
+def motor_ids(mapper: Mapper, sites: list[str], x_m: Floats, y_m: Floats) -> list[str]:
+    """Vendors number the motors within each site; the standard column names them outright."""
+    motors = mapper.texts("motor_id")
+    _, first, group = np.unique(motors, return_index=True, return_inverse=True)
+    apart = np.hypot(x_m - x_m[first[group]], y_m - y_m[first[group]]) > SITE_RADIUS_M
+    is_local = (apart & (np.array(motors) != "")).any()
+    if not is_local or mapper.header("motor_id").lower() in ("", "motor_id"):
+        return motors
+    mapper.choices["motor_id"] = mapper.choices["motor_id"]._replace(unit="within each site")
+    return [motor and f"{site}-{motor}" for site, motor in zip(sites, motors, strict=True)]
 
 
 def _identifiers(table: Table, column: int) -> list[str]:

@@ -17,7 +17,8 @@ MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 2**24
 BLOCK_BYTES = 2**23
 # What spreadsheets write. Among all encodings, a lone degree sign is too little to go by.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+# Without "ascii" in the list, the library no longer gives UTF-8 first place.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 
 
 class Upload(NamedTuple):
@@ -70,7 +71,7 @@ def encoding_of(data: bytes, name: str) -> str:
     match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
         raise InputError(f"{name}: it is not a text file")
-    return match.encoding
+    return match.encoding.replace("ascii", "utf_8")  # for the rest of a long file
 
 
 def decode(data: bytes, name: str) -> str:

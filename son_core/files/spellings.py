@@ -114,7 +114,7 @@ FIELDS = {
         f" {_OF}long?(itude)?dms",
         COORDINATE, -180, 180,
     ),
-    "lat_lon": Field("lat(itude)?(lon|long|lng|longitude)"),
+    "lat_lon": Field("lat(itude)?(lon|long|lng|longitude)|(lon|long|lng|longitude)lat(itude)?"),
     "x_m": Field(f"{_OF}(utm|pos|coord)?(x|easting)(pos|coord|coordinate)?|rechtswert",
                  LENGTH, -4e7, 4e7, large=True),
     "y_m": Field(f"{_OF}(utm|pos|coord)?(y|northing)(pos|coord|coordinate)?|hochwert",
@@ -141,7 +141,7 @@ FIELDS = {
         ANGLE, -90, 90,
     ),
     "total_tilt_deg": Field(
-        f"(total|tot|sum|gesamt){_TILT}|{_TILT}totale?|总下?倾角", ANGLE, -90, 90
+        f"(total|tot|sum|gesamt){_TILT}|{_TILT}totale?|总下?倾角", ANGLE, -90, 90,
     ),
     "some_tilt_deg": Field(f"{_OF}{_TILT}|下倾角|(угол)?наклона?", ANGLE, -30, 30),
     "added_tilt_deg": Field(f"add(itional)?{_ELECTRICAL}{_TILT}", ANGLE, -30, 30),
@@ -215,7 +215,7 @@ class Match(NamedTuple):
 @lru_cache(maxsize=4096)
 def meanings(header: str) -> dict[str, Match]:
     """The fields that a header may stand for."""
-    key, found = squeeze(header[:200]), {}
+    key, found = squeeze(header[:200].replace("%", "percent")), {}
     standard = header.casefold().replace(" ", "_")
     if standard in FIELDS:
         unit = standard.rpartition("_")[2]

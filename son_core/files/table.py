@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 from son_core.columns import Bools, Floats, Ints
 from son_core.errors import InputError
 from son_core.files import values
-from son_core.files.grid import WORKBOOK_MAGIC, IsKnown, text_grids, workbook_grid
+from son_core.files.grid import IsKnown, text_grids
 from son_core.files.source import Source, name_of, read_blocks
 from son_core.files.values import clean, squeeze
+from son_core.files.workbook import WORKBOOK_MAGIC, workbook_grid
 
 MAX_TABLE_BYTES = 2**28
 MARK_SAMPLE_ROWS = 200
@@ -184,7 +185,9 @@ def _with_units_and_mark(table: Table) -> Table:
     if not any(map(_UNIT.fullmatch, units)) or any(re.match(r"-?\d", text) for text in units):
         return table
     header = [
-        f"{name} ({unit.strip('()[]')})" if _UNIT.fullmatch(unit) and squeeze(unit) else name
+        f"{name} ({unit.strip('()[]')})"
+        if _UNIT.fullmatch(unit) and not squeeze(name).endswith(squeeze(unit))
+        else name
         for name, unit in zip(table.header, units, strict=True)
     ]
     return replace(table.take(np.arange(1, len(table))), header=header)

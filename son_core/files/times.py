@@ -8,10 +8,11 @@ from math import nan
 
 from son_core.files.values import is_blank
 
-_UNIX = re.compile(r"(\d{10})(?:[.,]?(\d*))")  # seconds; milli-, micro- or nanoseconds too
+_UNIX = re.compile(r"(\d{10})[.,]?(\d*)")  # seconds; milli-, micro- or nanoseconds too
 _COMPACT = re.compile(r"(20\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?")
 _WRITTEN = re.compile(
-    r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4}),?[ t]+(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4})"
+    r"(?:,?[ t]+(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?))?"
     r" ?([ap]m)? ?(?:utc|gmt)?(z|[-+][\d:]+|(?<=utc)|(?<=gmt))?"
 )
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -28,6 +29,7 @@ def seconds(text: str, zone: tzinfo | None, day_first: bool | None = None) -> fl
     """NaN for a blank. `zone` is that of a time that states none."""
     if is_blank(text):
         return nan
+    text = " ".join(text.split())
     if compact := _COMPACT.fullmatch(text):
         text = "{}-{}-{}T{}:{}:{}".format(*compact.groups("00"))
     elif unix := _UNIX.fullmatch(text):
@@ -39,7 +41,7 @@ def seconds(text: str, zone: tzinfo | None, day_first: bool | None = None) -> fl
         standard = _standard(written, day_first)
         with suppress(ValueError):
             time = datetime.fromisoformat(standard)
-    if time is None or len(text) <= len("2026-01-31"):
+    if time is None:
         raise ValueError("is not a date and time; write it as 2026-01-31T14:00:00Z")
     if time.tzinfo is None and zone is None:
         raise ValueError("states no time zone; add one, or set `timezone`")
@@ -48,6 +50,7 @@ def seconds(text: str, zone: tzinfo | None, day_first: bool | None = None) -> fl
 
 def _standard(written: re.Match[str], day_first: bool | None) -> str:
     day, mark, month, year, hour, rest, half, offset = written.groups()
+    hour = hour or "0"
     if len(day) == 4:
         day, year = year, day
     elif month.isdigit() and mark != "." and int(day) != int(month):
@@ -59,4 +62,6 @@ def _standard(written: re.Match[str], day_first: bool | None) -> str:
     if half:
         hour = str(int(hour) % 12 + 12 * (half == "pm"))
     offset = "" if offset is None else offset.upper() or "Z"
-    return f"{'20' * (len(year) == 2)}{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest}{offset}"
+    return (
+        f"{'20' * (len(year) == 2)}{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest or ':00'}{offset}"
+    )

@@ -5,12 +5,16 @@ import unicodedata
 from collections.abc import Iterable
 from math import nan
 
+MAX_NUMBER_CHARS = 100
+
+_UNIT = r"((?:[^\W\d]|[ °.()\[\]])*)"  # no other sign: 2- and 80' are not 2 and 80
 _BLANK = re.compile(r"|-+|—|\?|n/?a|n\.a\.|nan|nil|null|none|unknown|tbd|\\n|#.*[!?]|#n/[av]", re.I)
-_QUANTITY = re.compile(r"([-+]?[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*(?:e[-+]?\d+)?)\s*(\D*)", re.I)
+_QUANTITY = re.compile(r"([-+]?[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*(?:e[-+]?\d+)?)" + _UNIT, re.I)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark, or thousands
 _FRACTION = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:[., ]\d{3})+)([.,])\d+")
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]")
+_LOOK_ALIKES = str.maketrans("º˚ｰ−–", "°°°--")
 _SIDES = {"lat": {"N": 1, "S": -1}, "lon": {"E": 1, "W": -1}}
 _SEXAGESIMAL = re.compile(r"(\d{1,3})[^\d.]+(?:(\d\d?)[^\d.]+)?(\d\d?(?:\.\d+)?)[^\d.]*")
 
@@ -96,4 +100,6 @@ def degrees(text: str, axis: str) -> float:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text.replace("º", "°")).replace("−", "-")
+    if len(text) > MAX_NUMBER_CHARS:
+        raise ValueError("is too long for a number")
+    return unicodedata.normalize("NFKC", text.translate(_LOOK_ALIKES))
