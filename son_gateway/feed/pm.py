@@ -1,6 +1,7 @@
 """3GPP performance files (TS 32.435 and TS 28.532), read as a stream."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import datetime, tzinfo
 from functools import lru_cache
@@ -17,6 +18,7 @@ Element = etree._Element
 MAX_BYTES = 2**31
 MAX_ELEMENT_BYTES = 2**23  # of one object's values, or of anything between two objects
 CHUNK_BYTES = 2**16
+NO_ENTITIES = "XML entities are not accepted"
 ROOTS = ("measCollecFile", "measDataFile")
 NODE_TAGS = ("fileSender", "managedElement", "measEntity")
 TAGS = [f"{{*}}{tag}" for tag in (*NODE_TAGS, "measValue", "measInfo", "measData")]
@@ -103,10 +105,12 @@ def _elements(path: Path) -> Iterator[Element]:
                 raise InputError(f"{path}: over {limit} pass without a whole measValue")
         _check_document(path, parser.close())
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{path}: the XML is damaged or cut short: {error.msg}") from None
+        cause = NO_ENTITIES if "entity" in error.msg.lower() else "the XML is damaged or cut short"
+        raise InputError(f"{path}: {cause}: {error.msg}") from None
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
+    deque(read_blocks(path, MAX_BYTES), maxlen=0)  # refuse a bomb before the slow part
     for number, data in enumerate(read_blocks(path, MAX_BYTES)):
         junk = BEFORE_DECLARATION.match(data[:CHUNK_BYTES]) if number == 0 else None
         for start in range(junk.end() if junk else 0, len(data), CHUNK_BYTES):
@@ -116,7 +120,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
 def _check_document(path: Path, element: Element) -> None:
     tree = element.getroottree()
     if tree.docinfo.doctype:
-        raise InputError(f"{path}: it has a DOCTYPE; XML entities are not accepted")
+        raise InputError(f"{path}: it has a DOCTYPE; {NO_ENTITIES}")
     if (root := _tag(tree.getroot())) not in ROOTS:
         raise InputError(f"{path}: its root is <{root}>, not <{ROOTS[0]}> or <{ROOTS[1]}>")
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from son_core.network import Cells
 from son_gateway.complaints import Complaints
 from son_gateway.equipment import Reading, conflicts, same
 from son_gateway.names import Names, check_templates, fields_of, parts_of
-from son_gateway.netconf.options import NAMESPACES, Leaf, NetconfOptions
+from son_gateway.netconf.options import NAMESPACES, Leaf, NetconfOptions, Power
 from son_gateway.netconf.paths import Element, Keys, LeafPath, edit, subtree_filter
 from son_gateway.netconf.session import Declined, Session
 
@@ -160,19 +160,18 @@ class NodeCells:
 
         names = self._with_carriers(data)
         values = np.stack([cells.tilt_deg, cells.power_dbm])  # for a setting that is not read
-        low = np.stack([cells.tilt_min_deg, cells.power_min_dbm]) - IMPLAUSIBLE
-        high = np.stack([cells.tilt_max_deg, cells.power_max_dbm]) + IMPLAUSIBLE
+        low = np.stack([cells.tilt_min_deg, cells.power_min_dbm])
+        high = np.stack([cells.tilt_max_deg, cells.power_max_dbm])
         keys: dict[int, list[Keys | None]] = defaultdict(list)
         faults = []
         for place, path in paths.items():
             setting = model.settings[place]
             for row, found in enumerate(path.find(data, names)):
                 own, text = _only(found)
-                value = setting.leaf.decode(text)
-                if not low[place, row] <= value <= high[place, row]:
+                value = _plausible(setting.leaf, text, low[place, row], high[place, row])
+                if isnan(value):
                     cause = f"reads {text}; check its unit" if own else f"has {len(found)} leaves"
                     faults.append(f"the {setting.name} of {cells.cell_id[row]} {cause}")
-                    value = nan
                 values[place, row] = value
                 keys[place].append(own)
         on_air = np.ones(len(cells), dtype=bool)
@@ -192,6 +191,15 @@ class NodeCells:
             fields | {"carrier": next(reversed(parts_of(reference).values()), "")}
             for fields, reference in zip(self._names, references, strict=True)
         ]
+
+
+def _plausible(leaf: Leaf, text: str, low: float, high: float) -> float:
+    """NaN for a value that looks to be in another unit, such as 43 where milliwatts belong."""
+    value = leaf.decode(text)
+    if low <= value <= high:
+        return value
+    near = low - IMPLAUSIBLE <= value <= high + IMPLAUSIBLE
+    return value if near and not (isinstance(leaf, Power) and low <= float(text) <= high) else nan
 
 
 def _only(found: dict[Keys, set[str]]) -> tuple[Keys | None, str]:
