@@ -66,6 +66,8 @@ def compare(
 
     def show(done: int, total: int) -> None:
         progress.update(task, completed=done, total=total)
+        if not errors.is_terminal and done and 10 * done % total < 10:
+            typer.echo(f"{done} of {total} runs done", err=True)
 
     with workers.workers(jobs, cluster, show) as each:
         with progress:

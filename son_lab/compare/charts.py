@@ -10,7 +10,6 @@ from son_core.controllers import FIXED
 from son_core.page import COLOURS, Chart
 from son_lab.compare.comparison import Comparison
 from son_lab.compare.methods import BEST_UNIFORM, FULL_KNOWLEDGE
-from son_lab.compare.statistics import interval
 from son_lab.compare.tables import MEASURES, REFERENCE, headline
 from son_lab.compare.trial import SHARES, first_scored
 
@@ -24,6 +23,7 @@ BASELINE_LINES = {
     FULL_KNOWLEDGE: {"color": INK, "dash": "solid"},
 }
 DASHES = ("solid", "dash", "dashdot")
+POINT: Plotly = {"mode": "markers", "cliponaxis": False}
 MOST_POINTS = 300
 
 
@@ -64,7 +64,7 @@ def changes(comparison: Comparison, measures: Sequence[str]) -> Chart:
         for place, entry in zip(places, entries, strict=True):
             change, colour = entry.change_pct(measure), style[entry.label]["color"]
             error = {"array": [change.half], "color": colour, "thickness": 2, "width": 4}
-            mark = {"mode": "markers", "marker": {"color": colour, "size": 9}, "error_x": error}
+            mark = POINT | {"marker": {"color": colour, "size": 9}, "error_x": error}
             data.append(
                 {"x": [change.mean], "y": [place], "name": entry.label} | mark | axes(panel)
             )
@@ -84,19 +84,11 @@ def over_time(comparison: Comparison, measure: str) -> Chart:
     def thinned(values: Floats) -> Floats:
         return np.add.reduceat(values, starts) / np.diff(starts, append=rounds)
 
-    bands, data = [], []
+    data: list[Plotly] = []
     for entry in comparison.entries:
-        trace = interval([thinned(trial.trace[measure]) for trial in entry.trials])
-        known, line = np.isfinite(trace.mean), style[entry.label]
-        x, y, half = starts[known], trace.mean[known], trace.half[known]
-        shared = {"mode": "lines", "legendgroup": entry.label, "name": entry.label}
-        data.append({"x": x, "y": y, "line": line} | shared)
-        if np.isfinite(half).all():
-            band = {"x": np.append(x, x[::-1]), "y": np.append(y + half, (y - half)[::-1])}
-            band |= {"fill": "toself", "fillcolor": line["color"], "line": {"width": 0}}
-            bands.append(
-                band | shared | {"opacity": 0.12, "showlegend": False, "hoverinfo": "skip"}
-            )
+        y = thinned(np.mean([trial.trace[measure] for trial in entry.trials], axis=0))
+        curve = {"x": starts, "y": y, "mode": "lines", "line": style[entry.label]}
+        data.append(curve | {"name": entry.label})
     scored, level = [first_scored(rounds), rounds - 1], comparison.reference(measure).mean()
     data.append(
         {"x": scored, "y": [level] * 2, "mode": "lines", "line": REFERENCE_LINE, "name": REFERENCE}
@@ -106,8 +98,8 @@ def over_time(comparison: Comparison, measure: str) -> Chart:
     name, unit = MEASURES[measure]
     return Chart(
         f"{name} {'by round' if width == 1 else f'in steps of {width} rounds'}: the mean over "
-        "seeds, and its 95% interval. The shaded rounds are scored.",
-        bands + data,
+        "seeds. The shaded rounds are scored.",
+        data,
         {"xaxis": title("Round"), "yaxis": title(f"{name} ({unit})"), "shapes": [shade]},
     )
 
@@ -121,14 +113,15 @@ def distribution(comparison: Comparison, sample: str, label: str, caption: str) 
     data = []
     for name, entry, key, line in curves:
         x = np.quantile([trial.quantiles[key] for trial in entry.trials], SHARES)
-        for panel, shown in enumerate((SHARES < 0.99, SHARES < 0.1)):
+        for panel, shown in enumerate((SHARES < 0.97, SHARES < 0.1)):
             curve = {"x": x[shown], "y": 100 * SHARES[shown], "mode": "lines", "line": line}
             legend = {"name": name, "legendgroup": name, "showlegend": not panel}
             data.append(curve | legend | axes(panel))
     layout = grid(2, 2, 0.16, 0)
     for panel, top in enumerate((100, 10)):
-        layout |= panel_layout(panel, title(label), title("Share below (%)") | {"range": [0, top]})
-    return Chart(f"{caption} The right panel enlarges the lowest tenth.", data, layout)
+        y = title("Share below (%)") | {"range": [0, top]}
+        layout |= panel_layout(panel, title(label) | {"rangemode": "tozero"}, y)
+    return Chart(f"{caption} The left panel stops at 97%, and the right at 10%.", data, layout)
 
 
 def trade_off(comparison: Comparison) -> Chart:
@@ -138,7 +131,8 @@ def trade_off(comparison: Comparison) -> Chart:
         colour = style[entry.label]["color"]
         bar = {"color": colour, "thickness": 1.5, "width": 3}
         data.append(
-            {"x": [x.mean], "y": [y.mean], "name": entry.label, "mode": "markers"}
+            {"x": [x.mean], "y": [y.mean], "name": entry.label}
+            | POINT
             | {"error_x": bar | {"array": [x.half]}, "error_y": bar | {"array": [y.half]}}
             | {"marker": {"color": colour, "size": 11}}
         )

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from nms_central.planner.options import Options
 from simulator.mimo.schedulers import SCHEDULERS
 from simulator.scenario import Scenario
-from son_core.controllers import FIXED, controller_names
+from son_core.controllers import FIXED, PLANNER, controller_names
 from son_core.decco import DECCO
 from son_core.errors import InputError
 from son_core.files.source import read_bytes
@@ -94,6 +95,8 @@ def _with_controller(
         return replace(method, controller=name, own=own, files=(*method.files, Path(name)))
     if name in (BEST_UNIFORM, FULL_KNOWLEDGE) and not scenario.mimo:
         return replace(method, controller=name, search=validated(Search, options, method.label))
+    if name == PLANNER:
+        validated(Options, options, method.label)
     if name in controller_names():
         return replace(method, controller=name)
     if name in SCHEDULERS:

@@ -31,7 +31,7 @@ class OwnController:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        """Make `path` a controller's name. The file runs afresh, so no seed sees another's state."""
+        """Make `path` a controller's name. The file runs afresh, so seeds share no state."""
         module, faults = ModuleType(MODULE), list[InputError]()
 
         @contextmanager

@@ -93,32 +93,33 @@ def costs(comparison: Comparison) -> Table:
     return Table(
         "Rounds until the user KPI first reaches 98% of its result, from the start or the last "
         "outage; moves of all cells over the whole run; and the user KPI's lowest point below its "
-        "start. Outages and the daily cycle cause dips too, as a method that changes nothing shows.",
+        "start. Outages and the daily cycle cause dips too.",
         ["Method", *COSTS.values()],
         rows,
     )
 
 
 def rule_table(label: str, model: Model) -> Table:
-    def short(*levels: str) -> str:
-        return " ".join(level[0].upper() for level in levels)
+    def short(*levels: str) -> list[str]:
+        return [level[0].upper() for level in levels]
 
     rows = [
         [
             str(rule.number),
-            short(rule.power, rule.tilt, rule.load_gap, rule.efficiency_gap),
-            short(rule.new_power, rule.new_tilt) if rule.margin else UNKNOWN,
-            f"{rule.margin:.2g}",
+            *short(rule.power, rule.tilt, rule.load_gap, rule.efficiency_gap),
+            "→",
+            *(short(rule.new_power, rule.new_tilt) if rule.margin else [UNKNOWN] * 2),
+            f"{rule.margin:.3f}",
         ]
         for rule in fuzzy.rules(model.values)
     ]
     return Table(
-        f"The rules of {label}. If power, tilt, load gap and efficiency gap are low (L), medium "
-        "(M) or high (H), then aim for this power and tilt. The margin is the Q-value's lead over "
-        "the next best choice; a dash marks a rule with no preference.",
-        ["Rule", "If\nP T ΔL ΔS", "Then\nP T", "Margin"],
+        f"The rules of {label}. If power (P), tilt (T), load gap (ΔL) and efficiency gap (ΔS) are "
+        "low, medium or high, aim for this power and tilt. The margin is the Q-value's lead over "
+        "the next best choice; dashes mark a rule with no preference.",
+        ["Rule", "P", "T", "ΔL", "ΔS", "", "P", "T", "Margin"],
         rows,
-        text_columns=3,
+        text_columns=8,
         parts=3,
     )
 
@@ -126,11 +127,11 @@ def rule_table(label: str, model: Model) -> Table:
 def for_terminal(comparison: Comparison) -> Group:
     """Changes alone, so that it fits 80 columns."""
     measures = headline(comparison)
-    table = TerminalTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, padding=0)
+    table = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
     table.add_column("Method", overflow="fold")
     for measure in measures:
         name, unit = MEASURES[measure]
-        heading = f"{name.removeprefix('Transmit ').replace('power', 'Power')}\n{unit}"
+        heading = f"{'Power' if measure in ENERGY else name}\n{unit}"
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_row(REFERENCE, *(figure(comparison.reference(m).mean()) for m in measures))
     for entry in comparison.entries:
@@ -152,9 +153,8 @@ def figure(value: float) -> str:
 def percent(change: Interval) -> str:
     if not np.isfinite(change.mean):
         return UNKNOWN
-    digits = int(abs(change.mean) < 99.95)
-    half = f" ±{change.half:.{digits}f}" if np.isfinite(change.half) else ""
-    return f"{change.mean:+z.{digits}f}%{half}"
+    half = f" ±{change.half:.{int(change.half < 9.95)}f}" if np.isfinite(change.half) else ""
+    return f"{change.mean:+z.{int(abs(change.mean) < 99.95)}f}%{half}"
 
 
 def _count(count: Interval) -> str:
@@ -162,4 +162,8 @@ def _count(count: Interval) -> str:
         return UNKNOWN
     digits = int(count.mean < 99.95)
     half = f" ±{count.half:,.{digits}f}" if count.half > 0 else ""
-    return f"{count.mean:,.{digits}f}{half}"
+    return (
+        f"{count.mean:,.{digits}f}{half}"
+        if half
+        else f"{count.mean:,.{digits}f}".removesuffix(".0")
+    )

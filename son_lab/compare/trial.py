@@ -61,7 +61,8 @@ def play(job: Job) -> Trial:
     on_air: list[bytes] = []
 
     def watch(system: System) -> None:
-        assert isinstance(simulator := system.radio.adapter, Simulator)
+        simulator = system.radio.adapter
+        assert isinstance(simulator, Simulator)
         on_air.append(simulator.on_air.tobytes())
         if not first_models:
             first_models.append(dict(system.central.models))
@@ -76,10 +77,6 @@ def play(job: Job) -> Trial:
         quantiles = _quantiles(user_se=played.user_se, sum_se=played.sum_se)
     else:
         quantiles = _throughputs(simulator, settings)
-    # After an outage the way starts anew.
-    switched = (n for n in range(first_scored(job.rounds), 0, -1) if on_air[n] != on_air[n - 1])
-    arrived = run.trace["user_kpi_kbps"][next(switched, 0) :] / ARRIVED
-    arrived = arrived >= run.result["user_kpi_kbps"]
     return Trial(
         _with_efficiency(run.result),
         _with_efficiency(run.reference),
@@ -87,8 +84,18 @@ def play(job: Job) -> Trial:
         settings,
         quantiles,
         _picture(simulator, settings, first_models[0], run.models) if job.pictured else None,
-        run.cost | {"rounds_to_result": float(arrived.argmax()) if arrived.any() else np.nan},
+        run.cost | {"rounds_to_result": _rounds_to_result(run, on_air)},
     )
+
+
+def _rounds_to_result(run: runner.Run, on_air: list[bytes]) -> float:
+    """Counted from the last outage before the scored rounds, or else from the start."""
+    if not run.cost["tilt_moves"] + run.cost["power_moves"]:
+        return 0.0
+    before = range(first_scored(len(on_air)), 0, -1)
+    since = next((number for number in before if on_air[number] != on_air[number - 1]), 0)
+    arrived = run.trace["user_kpi_kbps"][since:] >= ARRIVED * run.result["user_kpi_kbps"]
+    return float(arrived.argmax()) if arrived.any() else np.nan
 
 
 def _searched(job: Job, search: Search) -> Trial:
