@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from math import inf
 
+import numpy as np
+
 from nms_central.averaging import average
 from nms_central.plans import Plan, PlanRequest
 from nms_central.roster import Roster
@@ -15,7 +17,7 @@ from son_core.columns import among
 from son_core.errors import InputError
 from son_core.learning import Model
 from son_core.limits import CellRules, Limits
-from son_core.measurements import Window
+from son_core.measurements import Measurements, Reports, Window
 from son_core.messages import (
     Control,
     Downlink,
@@ -67,7 +69,6 @@ class Central:
         expected_agents: int = 0,
         last_round: int = -1,
         make_workflow: Callable[[Network, Limits], Workflow] = Workflow,
-        always_reports: bool = False,
     ) -> None:
         """`models` are those stored earlier; any others that the controllers need start afresh."""
         self.control = control
@@ -78,7 +79,8 @@ class Central:
         self.workflow: Workflow | None = None
         self.window: Window | None = None  # the latest with counters
         self._make_workflow = make_workflow
-        self._always_reports = always_reports  # otherwise only the planner asks for them
+        self._wants_reports = False  # for the map; the planner gets them in any case
+        self._uploaded = False  # the reports that the planner is working on
         self._in_use: list[str] = []  # the models of the running controllers
         self._radio_epoch: int | None = None
         self._revision = ""
@@ -143,9 +145,34 @@ class Central:
             self.workflow.profile = controllers.limits_for(control.controller, self.network)
         return self.reissue(now_s)
 
+    def want_reports(self, wanted: bool) -> list[Envelope]:
+        changed, self._wants_reports = wanted != self._wants_reports, wanted
+        return self._handover() if changed else []
+
+    def plan_from(self, reports: Reports, now_s: float) -> list[Envelope]:
+        """Plan from an operator's reports, unless the planner is busy. The plan needs approval."""
+        assert self.workflow
+        if now_s <= self._planning_since_s + PLANNER_LOST_S:
+            return []
+        book = self.workflow.book
+        counters = Measurements.missing(np.arange(len(book.motion)))
+        if self.window and len(self.window.measurements) == len(counters):
+            counters = self.window.measurements
+        now = replace(counters, tilt_deg=book.motion.tilt_deg, power_dbm=book.motion.power_dbm)
+        self._uploaded = True
+        return [self._ask_planner(Window(book.time_s, 0.0, now, reports), now_s)]
+
     @property
     def running(self) -> Control:
         return replace(self.control, controller=controllers.FIXED) if self.problem else self.control
+
+    def settle(self, now_s: float) -> list[Envelope]:
+        """Pass on what has happened in the workflow: to the store, and in leases to the agents."""
+        if not self.workflow:
+            return []
+        unsaved = self.workflow.unsaved()
+        out = [] if unsaved is None else [Envelope(STORE, unsaved)]
+        return out if self.workflow.rules is self._leased_rules else out + self.reissue(now_s)
 
     def reissue(self, now_s: float) -> list[Envelope]:
         """Send out new leases, after a change of holders, control or rules."""
@@ -164,6 +191,7 @@ class Central:
         limits = controllers.limits_for(self.control.controller, network)
         self.workflow = self._make_workflow(network, limits)
         self.network, self.window, self._round, self._revision = network, None, None, ""
+        self._planning_since_s = -inf
         self.roster.start_over(len(network.cells))
         out = [Envelope(STORE, network)]
         try:
@@ -176,7 +204,7 @@ class Central:
     def _handover(self) -> list[Envelope]:
         if not self.network or not self.workflow or not self._revision:
             return []
-        wanted = self._always_reports or self.running.controller == controllers.PLANNER
+        wanted = self._wants_reports or self.running.controller == controllers.PLANNER
         with_reports = wanted and self.network.capabilities.has_reports
         handover = Handover(
             self.network.digest,
@@ -256,37 +284,38 @@ class Central:
             self.workflow.propose(proposals.take(proposals.cell.argsort()), self.running.controller)
         if window.duration_s:
             self.window = window
-            if (
-                self.running.controller == controllers.PLANNER
-                and now_s > self._planning_since_s + PLANNER_LOST_S
-            ):
-                self._planning_since_s = now_s
-                limits = self.workflow.limits
-                request = PlanRequest(
-                    self.network, window, self.workflow.rules, limits, self.control
-                )
-                return [*out, Envelope(PLANNER, request)]
+        if (
+            (window.duration_s or window.reports)
+            and self.running.controller == controllers.PLANNER
+            and now_s > self._planning_since_s + PLANNER_LOST_S
+        ):
+            self._uploaded = False
+            return [*out, self._ask_planner(window, now_s)]
         return out + self._answer(current, now_s)
+
+    def _ask_planner(self, window: Window, now_s: float) -> Envelope:
+        assert self.network and self.workflow
+        self._planning_since_s = now_s
+        rules, limits = self.workflow.rules, self.workflow.limits
+        return Envelope(PLANNER, PlanRequest(self.network, window, rules, limits, self.control))
 
     def _take_plan(self, plan: Plan, now_s: float) -> list[Envelope]:
         """A plan that comes too late for its round goes out with the next one."""
-        self._planning_since_s = -inf
-        if self.workflow and self.running.controller == controllers.PLANNER:
+        asked, self._planning_since_s = self._planning_since_s > -inf, -inf
+        wanted = self._uploaded or self.running.controller == controllers.PLANNER
+        if self.workflow and asked and wanted:
             if plan.findings is not None:
                 self.workflow.diagnose(plan.findings)
             if plan.proposals:
-                self.workflow.propose(plan.proposals, controllers.PLANNER)
+                self.workflow.propose(plan.proposals, controllers.PLANNER, ask=self._uploaded)
         current = self._round
-        return self._answer(current, now_s) if current and current.gathered else []
+        return self._answer(current, now_s) if current and current.gathered else self.settle(now_s)
 
     def _answer(self, current: _Round, now_s: float) -> list[Envelope]:
         assert self.workflow
         self._round = None
         orders = self.workflow.release()
-        unsaved = self.workflow.unsaved()
-        out = [] if unsaved is None else [Envelope(STORE, unsaved)]
-        if self.workflow.rules is not self._leased_rules:
-            out += self.reissue(now_s)
+        out = self.settle(now_s)
         models = [self.models[name] for name in self._in_use]
         for agent, uplink in current.uplinks.items():
             news = tuple(model for model in models if model.tag not in uplink.holds)

@@ -71,6 +71,13 @@ class Book:
     def settings(self, cell: Ints) -> tuple[Floats, Floats]:
         return self.motion.tilt_deg[cell], self.motion.power_dbm[cell]
 
+    def heading(self, cell: Ints) -> tuple[Floats, Floats]:
+        """The settings that will be in force when what has been sent is applied."""
+        tilt_deg, power_dbm = self.motion.tilt_deg.copy(), self.motion.power_dbm.copy()
+        sent = self.sent.rows
+        tilt_deg[sent.cell], power_dbm[sent.cell] = sent.tilt_deg, sent.power_dbm
+        return tilt_deg[cell], power_dbm[cell]
+
     def open(self, changes: Proposals, source: str, actor: str, state: State) -> Records:
         """Record new changes, which are in rising order of cell."""
         rows = Records.of(changes, self._next_id, source, actor, state, self.time_s)
@@ -79,7 +86,7 @@ class Book:
 
     def move(self, rows: Records, state: State, **columns: NDArray[Any] | str) -> Records:
         """Give a new state to records that are in no ledger."""
-        if rows is NO_RECORDS:
+        if not len(rows.cell):
             return rows
         return self._file(rows.updated(self.time_s, state=state, **columns), state)
 
@@ -105,19 +112,18 @@ class Book:
         self, cell: Ints, tilt_deg: Floats, power_dbm: Floats
     ) -> tuple[Ints, tuple[Floats, Floats]]:
         """The cells that must change for these settings, and theirs. NaN keeps a setting."""
-        now, motor = self.motion, self.network.motor
+        motor = self.network.motor
+        old_tilt_deg, old_power_dbm = self.heading(np.arange(len(motor)))
         turn_deg = np.zeros(len(motor))
-        turns = differ(tilt_deg, now.tilt_deg[cell])
-        turn_deg[motor[cell[turns]]] = (tilt_deg - now.tilt_deg[cell])[turns]
+        turns = differ(tilt_deg, old_tilt_deg[cell])
+        turn_deg[motor[cell[turns]]] = (tilt_deg - old_tilt_deg[cell])[turns]
         new_tilt_deg, new_power_dbm = (
-            (now.tilt_deg + turn_deg[motor]).round(6),
-            now.power_dbm.copy(),
+            (old_tilt_deg + turn_deg[motor]).round(6),
+            old_power_dbm.copy(),
         )
-        new_power_dbm[cell] = np.where(np.isnan(power_dbm), now.power_dbm[cell], power_dbm)
-        moving = differ(new_tilt_deg, now.tilt_deg) | differ(new_power_dbm, now.power_dbm)
-        moving[cell] |= self.sent.holds(cell)  # it is about to leave the setting that is wanted
-        changed = np.flatnonzero(moving)
-        return changed, (new_tilt_deg[changed], new_power_dbm[changed])
+        new_power_dbm[cell] = np.where(np.isnan(power_dbm), old_power_dbm[cell], power_dbm)
+        moving = differ(new_tilt_deg, old_tilt_deg) | differ(new_power_dbm, old_power_dbm)
+        return np.flatnonzero(moving), (new_tilt_deg[moving], new_power_dbm[moving])
 
     def drop_failed_rollbacks(self) -> None:
         """A change stays in force if its rollback was refused, cancelled or never applied."""
@@ -135,6 +141,7 @@ class Book:
     def set_cells(self, cell: Ints, **values: ArrayLike) -> None:
         self.scope.set_cells(cell, **values)
         self.unsaved.cell_policy = self.scope.cells
+        self.unsaved.policy_cells.append(cell)
 
     def set_policy(self, policy: Policy) -> None:
         self.scope.set_policy(policy)

@@ -6,7 +6,7 @@ from nms_central.plans import Findings
 from nms_central.workflow.book import Book, first_start
 from nms_central.workflow.journal import Deed, Saved, Unsaved
 from nms_central.workflow.readback import ReadBack
-from nms_central.workflow.records import MANUAL, ROLLBACK, SYSTEM, Records, differ
+from nms_central.workflow.records import MANUAL, ROLLBACK, SYSTEM, Records, State, differ
 from nms_central.workflow.verdicts import Judge
 from son_core.changes import Orders, Proposals, Refusals
 from son_core.columns import Bools, Ints
@@ -22,14 +22,14 @@ class Workflow:
         self.book = Book(network, saved or first_start(network))
         self.judge = Judge(network)
         self.profile = limits
-        self._read_back = ReadBack(self.book)
+        self.paused = False  # while nothing can be stored, nothing is ordered
+        # A simulation's routine changes are stored after the write, so a crash loses the last.
+        lossy = self.book.time_s > 0 and network.capabilities.simulated and not self.limits.verify
+        self._read_back = ReadBack(self.book, lossy)
         self._counted = np.ones(len(network.cells), dtype=bool)
         self._has_load = False
-        self._on_air = np.ones(len(network.cells), dtype=bool)
-        self._on_air[[cell for kind, cell in self.book.alarms if kind == "off_air"]] = False
-        if saved is None:
-            book = self.book
-            book.unsaved = Unsaved([], [], [], book.motion, book.scope.policy, book.scope.cells)
+        self.on_air = np.ones(len(network.cells), dtype=bool)
+        self.on_air[[cell for kind, cell in self.book.alarms if kind == "off_air"]] = False
 
     @property
     def rules(self) -> CellRules:
@@ -45,7 +45,7 @@ class Workflow:
         # Late counters hold old settings. Only a simulator, restarted, goes back in time.
         if window.time_s >= book.time_s or book.network.capabilities.simulated:
             book.scope.advance(window.time_s)
-            self._read_back.observe(seen, refusals, self.limits.verify)
+            self._read_back.observe(seen, refusals, self.limits.verify, self.paused)
         if book.waiting:
             self._expire()
         if window.duration_s > 0:
@@ -55,8 +55,13 @@ class Workflow:
             if book.applied:
                 self._judge()
 
-    def propose(self, proposals: Proposals, controller: str) -> None:
-        """Take what may be changed now. The controllers propose the rest again in time."""
+    def propose(self, proposals: Proposals, controller: str, ask: bool = False) -> None:
+        """Take what may be changed now. The controllers propose the rest again in time.
+
+        With `ask`, even a cluster in `auto` waits for an operator.
+        """
+        if self.paused:
+            return
         book, scope = self.book, self.book.scope
         if (proposals.cell[1:] <= proposals.cell[:-1]).any():
             proposals = proposals.take(np.unique(proposals.cell, return_index=True)[1])
@@ -70,11 +75,12 @@ class Workflow:
             (scope.rules.tuned & self._counted)[cell]
             & (turns | differ(proposals.power_dbm, power_dbm))
             & np.isfinite(proposals.tilt_deg + proposals.power_dbm)
+            & np.isfinite(proposals.old_tilt_deg + proposals.old_power_dbm)
         )
         for ledger in (book.waiting, book.sent):
             if ledger:
                 barred |= ledger.holds(cell)
-        asks = scope.with_mates(cell, turns, ~scope.auto[cell])
+        asks = scope.with_mates(cell, turns, ~scope.auto[cell] | ask)
         barred = scope.with_mates(cell, turns, barred | ~(asks | self._due(cell, turns)))
         if not (barred | asks).any():
             book.open(proposals, controller, SYSTEM, "approved")
@@ -99,6 +105,8 @@ class Workflow:
 
     def release(self) -> Orders | None:
         """The orders to send: new ones, and those not yet read back."""
+        if self.paused:
+            return None
         book = self.book
         repeats = bool(book.sent)
         if book.waiting:
@@ -144,7 +152,7 @@ class Workflow:
 
     def _may_go(self, rows: Records) -> Bools:
         scope, cell = self.book.scope, rows.cell
-        allowed = self._due(cell, rows.turns) & scope.rules.tuned[cell]
+        allowed = self._due(cell, rows.turns) & (scope.rules.tuned & self._counted)[cell]
         if not allowed.all():
             allowed |= self._due(cell, rows.turns) & (rows.source == MANUAL)
             # A rollback waits for no window. While all is stopped, it takes an operator's word.
@@ -166,8 +174,8 @@ class Workflow:
         if self._has_load:
             self._counted[:] = False
             self._counted[seen.cell] = known
-        if (changed := seen.on_air != self._on_air[seen.cell]).any():
-            self._on_air[seen.cell] = seen.on_air
+        if (changed := seen.on_air != self.on_air[seen.cell]).any():
+            self.on_air[seen.cell] = seen.on_air
             self.book.clear(("off_air",), seen.cell[changed & seen.on_air])
             for cell in seen.cell[changed & ~seen.on_air].tolist():
                 self.book.alarm("off_air", cell, "The cell has stopped serving.")
@@ -202,10 +210,11 @@ class Workflow:
         cell, wanted = book.whole_motors(rows.cell, rows.old_tilt_deg, rows.old_power_dbm)
         everywhere = np.ones(len(cell), dtype=bool)
         asks = book.scope.with_mates(cell, everywhere, book.scope.off[cell])
-        for chosen, actor, state in ((~asks, SYSTEM, "approved"), (asks, "", "proposed")):
+        ways: list[tuple[Bools, str, State]] = [(~asks, SYSTEM, "approved"), (asks, "", "proposed")]
+        for chosen, actor, state in ways:
             if chosen.any():
                 settings = wanted[0][chosen], wanted[1][chosen]
-                book.request(cell[chosen], settings, reason, ROLLBACK, actor, state)  # type: ignore[arg-type]
+                book.request(cell[chosen], settings, reason, ROLLBACK, actor, state)
         for row in rows.rows():
             book.alarm("harm", row["cell"], f"Change {row['id']} did {reason}.")
             before = {"tilt_deg": row["tilt_deg"], "power_dbm": row["power_dbm"]}

@@ -12,8 +12,6 @@ from nms_central.workflow.records import Records
 from son_core.columns import Columns, Floats, Ints
 from son_core.network import Network
 
-NO_CELL = -1
-
 
 @dataclass(frozen=True, eq=False)
 class Motion(Columns):
@@ -49,6 +47,7 @@ class Deed(NamedTuple):
     reason: str = ""
     before: Any = None
     after: Any = None
+    outcome: str = "done"
 
 
 @dataclass
@@ -61,7 +60,15 @@ class Unsaved:
     motion: Motion | None = None
     policy: Policy | None = None
     cell_policy: CellPolicy | None = None
+    policy_cells: list[Ints] = field(default_factory=list)  # its rows that have changed
     findings: Findings | None = None
+
+    def add(self, later: Self) -> None:
+        for name, value in vars(later).items():
+            if isinstance(value, list):
+                getattr(self, name).extend(value)
+            elif value is not None:
+                setattr(self, name, value)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from son_core.columns import Bools, Columns, Floats, Texts
-from son_core.limits import CellRules, Limits
+from son_core.limits import PROFILES, CellRules, Limits
 from son_core.network import Network
 
 Mode = Literal["off", "advise", "auto"]
@@ -72,11 +72,11 @@ class Policy:
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        """Where a network starts. A simulated day may pass in seconds, so its proposals keep."""
-        if network.capabilities.simulated:
-            clusters = {DEFAULT_CLUSTER: Cluster("auto")}
-            return cls(clusters, cooldown_s=DAY_S / 4, proposal_life_s=inf)
-        return cls({DEFAULT_CLUSTER: Cluster("advise")})
+        """Where a network starts. A simulator's clock runs at any speed, so its proposals keep."""
+        if not network.capabilities.simulated:
+            return cls({DEFAULT_CLUSTER: Cluster("advise")})
+        cooldown_s = DAY_S / 4 if PROFILES[network.limits_profile].verify else 30.0
+        return cls({DEFAULT_CLUSTER: Cluster("auto")}, cooldown_s=cooldown_s, proposal_life_s=inf)
 
     def day_s(self, time_s: float) -> tuple[float, float]:
         """The local midnights before and after a time."""

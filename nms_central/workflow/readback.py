@@ -8,6 +8,7 @@ from nms_central.workflow.book import Book
 from nms_central.workflow.journal import Deed, Motion
 from nms_central.workflow.records import (
     EXTERNAL,
+    RECOVERED,
     ROLLBACK,
     SYSTEM,
     Records,
@@ -24,12 +25,16 @@ TRIES = 4
 
 
 class ReadBack:
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: Book, lossy: bool) -> None:
+        """With `lossy`, a cell's first reading may show a change of ours that was never stored."""
         self._book = book
+        self._unread = np.full(len(book.motion), lossy)
         self._misses = np.zeros(len(book.motion), dtype=np.int64)
         self.steady = np.zeros(len(book.motion), dtype=bool)  # just read, and not part-way
 
-    def observe(self, seen: Measurements, refusals: Refusals | None, verify: bool) -> None:
+    def observe(
+        self, seen: Measurements, refusals: Refusals | None, verify: bool, paused: bool
+    ) -> None:
         book = self._book
         tilt_deg, power_dbm = seen.tilt_deg, seen.power_dbm
         if len(seen.cell) < len(self.steady):
@@ -42,6 +47,8 @@ class ReadBack:
         if not can.sets_power:
             power_dbm = book.motion.power_dbm
         known = np.isfinite(tilt_deg + power_dbm)
+        if paused:
+            self._misses[:] = 0
         if book.sent:
             self._settle(tilt_deg, power_dbm, known, refusals, verify)
         moved = differ(tilt_deg, book.motion.tilt_deg) | differ(power_dbm, book.motion.power_dbm)
@@ -49,9 +56,14 @@ class ReadBack:
         if moved.any():
             edited = moved & known
             edited[book.sent.rows.cell] = False
-            if (cell := np.flatnonzero(edited)).size:
+            if (cell := np.flatnonzero(edited & self._unread)).size:
+                self._find(
+                    cell, tilt_deg[cell], power_dbm[cell], "found after a restart", RECOVERED
+                )
+            if (cell := np.flatnonzero(edited & ~self._unread)).size:
                 self._adopt(cell, tilt_deg[cell], power_dbm[cell])
-                self.steady[cell] = True
+            self.steady |= edited
+        self._unread &= ~known
         book.drop_failed_rollbacks()
 
     def _settle(
@@ -142,13 +154,29 @@ class ReadBack:
         if hold:
             book.hold(rows.cell)
 
+    def _find(
+        self, cell: Ints, tilt_deg: Floats, power_dbm: Floats, reason: str, source: str
+    ) -> Records:
+        """Record settings that no open change accounts for. They overtake the cells' changes."""
+        book = self._book
+        found = proposals_of(cell, (tilt_deg, power_dbm), book.settings(cell), reason)
+        rows = book.open(found, source, SYSTEM, "kept")
+        all_tilt_deg, all_power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
+        all_tilt_deg[cell], all_power_dbm[cell] = tilt_deg, power_dbm
+        book.set_motion(replace(book.motion, tilt_deg=all_tilt_deg, power_dbm=all_power_dbm))
+        waiting, outcome = book.waiting.rows, f"other settings were {reason}"
+        stale = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
+        book.move(book.waiting.pop(stale), "lapsed", outcome=outcome)
+        overtaken = book.applied.pop(np.isin(book.applied.rows.cell, cell))
+        book.move(overtaken, "kept", outcome=f"not judged: {outcome}")
+        return book.move(rows, "kept", applied_s=rows.updated_s)
+
     def _adopt(self, cell: Ints, tilt_deg: Floats, power_dbm: Floats) -> None:
         """An engineer's own edit is never overwritten: it becomes the baseline."""
         book = self._book
-        old_tilt_deg, old_power_dbm = old = book.settings(cell)
-        edits = proposals_of(cell, (tilt_deg, power_dbm), old, "edited on the equipment")
-        rows = book.open(edits, EXTERNAL, SYSTEM, "kept")
-        book.move(rows, "kept", applied_s=rows.updated_s, outcome="now the baseline")
+        old_tilt_deg, old_power_dbm = book.settings(cell)
+        rows = self._find(cell, tilt_deg, power_dbm, "set on the equipment", EXTERNAL)
+        book.move(rows, "kept", outcome="now the baseline")
         book.unsaved.deeds += [
             Deed(
                 EXTERNAL,
@@ -160,9 +188,6 @@ class ReadBack:
             )
             for row in rows.rows()
         ]
-        all_tilt_deg, all_power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
-        all_tilt_deg[cell], all_power_dbm[cell] = tilt_deg, power_dbm
-        book.set_motion(replace(book.motion, tilt_deg=all_tilt_deg, power_dbm=all_power_dbm))
         baseline = book.scope.cells.take(cell)
         book.set_cells(
             cell,
@@ -173,11 +198,7 @@ class ReadBack:
                 differ(power_dbm, old_power_dbm), power_dbm, baseline.baseline_power_dbm
             ),
         )
-        waiting, outcome = book.waiting.rows, "the cell was edited on the equipment"
-        stale = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
-        book.move(book.waiting.pop(stale), "lapsed", outcome=outcome)
-        overtaken = book.applied.pop(np.isin(book.applied.rows.cell, cell))
-        book.move(overtaken, "kept", outcome=f"not judged: {outcome}")
+        book.hold(cell)
 
 
 def _between(value: Floats, one: Floats, other: Floats) -> Bools:

@@ -31,6 +31,7 @@ OPEN_STATES = ("proposed", "approved", "sent", "applied", "undoing")
 MANUAL = "manual"
 ROLLBACK = "rollback"
 EXTERNAL = "external"  # found in the read-back: somebody edited the equipment
+RECOVERED = "recovered"  # found in a simulation's first read-back after a crash
 
 SYSTEM = "system"  # the actor of whatever no operator decided
 

@@ -64,6 +64,7 @@ class Scope:
         names, self._cluster = np.unique(self.cells.cluster, return_inverse=True)
         self._clusters = [self.policy.clusters[name] for name in names.tolist()]
         mode = np.array([cluster.mode for cluster in self._clusters])
+        self.mode = mode[self._cluster]
         self.auto = (mode == "auto")[self._cluster]
         self.off = (mode == "off")[self._cluster] | self.policy.stopped
         held = self.cells.held_until_s > self.time_s
