@@ -8,17 +8,19 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from simulator import propagation
-from simulator.antennas import Antennas, single
+from simulator.antennas import Antennas, Gains, single
 from simulator.scenario import Scenario
 from simulator.shadowing import Shadowing
 from simulator.users import Users
 from son_core.columns import Floats, Ints
+from son_core.errors import InputError
 from son_core.geometry import nearest_image_m
 from son_core.network import Network
 
 NEAREST_SITES = 19  # every user hears at least these
 BLOCK_SITES = 61  # and shares its block with users who hear the same ones
 BLOCK_LINKS = 100_000
+MAX_LINKS = 400_000_000
 MIN_DISTANCE_M = 10.0  # where the path-loss laws begin
 DEGREES = 180.0 / np.pi
 
@@ -29,8 +31,7 @@ class Links:
 
     user: Ints
     cell: Ints
-    # From these cells' true electrical tilts to [cell, user] gains, antenna and path together.
-    gain_db: Callable[[Floats], Floats]
+    gain_db: Gains
 
 
 Tracker = Callable[[Users], Links]
@@ -44,20 +45,33 @@ class Channel:
         cells, table = network.cells, scenario.propagation
         _, first, self.site = np.unique(cells.site_id, return_index=True, return_inverse=True)
         self._sites_m = np.column_stack([cells.x_m, cells.y_m])[first]
-        self.shadowing = Shadowing(len(first), table.decorrelation_m, table.site_correlation, rng)
+        correlation = table.site_correlation
+        if correlation is None:
+            correlation = 0.0 if table.model == "uma" else propagation.MACRO_SITE_CORRELATION
+        self.shadowing = Shadowing(len(first), table.decorrelation_m, correlation, rng)
 
     def track(self, users: Users) -> list[Tracker]:
         """Functions that give these users' links, wherever they have walked to since."""
-        if self.scenario.gain_maps:
-            return [self._mapped]
         frequency_mhz = self.network.cells.frequency_mhz
-        return [
-            _Block(self, users, user, cell).links
+        if self.scenario.gain_maps:
+            self._check_size(len(users) * len(frequency_mhz))
+            return [self._mapped]
+        blocks = [
+            block
             for carrier, own_mhz in enumerate(np.unique(frequency_mhz))
-            for user, cell in self._blocks(
+            for block in self._blocks(
                 users, np.flatnonzero(users.carrier == carrier), frequency_mhz == own_mhz
             )
         ]
+        self._check_size(sum(len(user) * len(cell) for user, cell in blocks))
+        return [_Block(self, users, user, cell).links for user, cell in blocks]
+
+    def _check_size(self, links: int) -> None:
+        if links > MAX_LINKS:
+            raise InputError(
+                f"{self.scenario.source}: its users hear cells over {links:,} links; "
+                f"the limit is {MAX_LINKS:,}. Lower users.per_cell"
+            )
 
     def _mapped(self, users: Users) -> Links:
         maps = self.scenario.gain_maps
@@ -121,8 +135,7 @@ class _Block:
         bearing_deg = np.arctan2(east_m, north_m) * DEGREES
         down_deg = np.arctan2(self._mast_m - self._user_m, ground_m) * DEGREES
         loss_db = self._loss_db(np.maximum(ground_m, MIN_DISTANCE_M), x_m, y_m)
-        gain_db = partial(self._antennas.gain_db, bearing_deg, down_deg, loss_db)
-        return Links(self._user, self._cell, gain_db)
+        return Links(self._user, self._cell, self._antennas.toward(bearing_deg, down_deg, loss_db))
 
     def _loss_db(self, ground_m: Floats, x_m: Floats, y_m: Floats) -> Floats:
         table, shadowing = self._channel.scenario.propagation, self._channel.shadowing

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from simulator.downlink import Service
 from son_core import kpi
 from son_core.columns import Bools, Floats, Ints
+from son_core.compiled import compiled
 
 # A macro sector with two transceivers, in the linear model of the EARTH project.
 IDLE_MAINS_W = 260.0
@@ -72,7 +72,7 @@ def figures(
     }
 
 
-@njit(cache=True)
+@compiled()
 def _tally(
     order: Ints,
     server: Ints,

@@ -7,6 +7,7 @@ import numpy as np
 from simulator.simulator import Simulator
 from simulator.users import Users
 from son_core.columns import Floats, Ints
+from son_core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ def coverage_map(
     `pixels` counts the longer side.
     """
     users, cells = simulator.users, simulator.network.cells
+    if not 0 <= carrier <= simulator.ground.carrier.max():
+        raise InputError(f"{simulator.scenario.source}: there is no carrier number {carrier}")
     x_m, y_m = np.append(users.x_m, cells.x_m), np.append(users.y_m, cells.y_m)
     step_m = max(np.ptp(x_m), np.ptp(y_m)) / (pixels - 1)
     x_m, y_m = (np.arange(axis.min(), axis.max() + step_m / 2, step_m) for axis in (x_m, y_m))

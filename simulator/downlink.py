@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import digamma
 
 from simulator.channel import Links
 from simulator.scenario import Scenario
 from son_core.columns import Floats, Ints
+from son_core.compiled import compiled
 from son_core.network import Cells
 
 USED_BANDWIDTH = 0.9
@@ -135,7 +135,7 @@ class Downlink:
         return np.bincount(server + 1, values, len(self.used_khz) + 1)[1:]
 
 
-@njit(cache=True)
+@compiled()
 def _attach(
     received_mw: Floats,
     cell: Ints,
@@ -166,7 +166,7 @@ def _attach(
         received_mw[row, column] = 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _interfere(
     received_mw: Floats, cell: Ints, user: Ints, load: Floats, others_mw: Floats
 ) -> None:

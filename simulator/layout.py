@@ -18,14 +18,21 @@ AZIMUTHS_DEG = np.array([0.0, 120.0, 240.0])
 # Steps to the neighbouring sites on bearings 0° and 60°, so every boresight points at a site.
 LATTICE = np.array([[0.0, 1.0], [np.sqrt(3) / 2, 0.5]])
 START = {"tilt_deg": 8.0, "power_dbm": 46.0, "bandwidth_mhz": 10.0}
+FAMILY = "patterns"
+SHAPE_FIELDS = "antenna_gain_dbi", "h_beamwidth_deg", "v_beamwidth_deg"
 NO_WRAP_M = np.zeros((1, 2))
 
 
 def lay_out(scenario: Scenario, rng: np.random.Generator) -> tuple[Network, Ground]:
     values = scenario.cells.model_dump(exclude_none=True)
     layout, users = scenario.layout, scenario.users
-    if scenario.patterns:
-        values["antenna"] = scenario.patterns[0].name
+    family = tuple(replace(file.pattern, name=FAMILY) for file in scenario.patterns)
+    if family:
+        # Controllers that know nothing of patterns go by these columns.
+        shapes = [
+            (f.pattern.gain_dbi, f.h_beamwidth_deg, f.v_beamwidth_deg) for f in scenario.patterns
+        ]
+        values |= dict(zip(SHAPE_FIELDS, np.median(shapes, axis=0), strict=True), antenna=FAMILY)
     ground: Ground
     if scenario.sheet:
         network = _with_values(scenario.sheet, values)
@@ -33,6 +40,12 @@ def lay_out(scenario: Scenario, rng: np.random.Generator) -> tuple[Network, Grou
         ground = Discs(cells, users.reach_m or typical_reach_m(cells), users.min_distance_m)
     elif scenario.gain_maps:
         cells = _mapped_cells(scenario.gain_maps, layout, values)
+        low_deg, high_deg = scenario.gain_maps.tilt_deg[[0, -1]]
+        if cells.tilt_min_deg[0] < low_deg or cells.tilt_max_deg[0] > high_deg:
+            raise InputError(
+                f"{scenario.source}: cells: the gain maps hold only tilts "
+                f"from {low_deg:g} to {high_deg:g}"
+            )
         network = Network(scenario.name, cells, find_neighbours(cells, NO_WRAP_M))
         ground = Pixels(cells, scenario.gain_maps)
     else:
@@ -46,7 +59,7 @@ def lay_out(scenario: Scenario, rng: np.random.Generator) -> tuple[Network, Grou
         name=scenario.name,
         capabilities=Capabilities(simulated=True),
         limits_profile=scenario.limits,
-        patterns=scenario.patterns or network.patterns,
+        patterns=family or network.patterns,
     )
     return network, ground
 

@@ -9,6 +9,7 @@ LIGHT_M_PER_US = 299.792458
 MAX_DEPTH_M = 25.0
 INDOOR_DB_PER_M = 0.5
 MACRO_SHADOWING_DB = 8.0
+MACRO_SITE_CORRELATION = 0.5  # TR 36.814; in TR 38.901 sites are independent
 
 
 def tr36814_loss_db(ground_m: Floats, frequency_mhz: float) -> Floats:

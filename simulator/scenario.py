@@ -1,20 +1,30 @@
 """Scenarios: built in, read from a TOML file, or made of a cell sheet."""
 
+import os
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, model_validator
 
 from simulator import tables
 from simulator.gain_maps import GainMaps, read_gain_maps
 from simulator.mimo.table import Mimo
 from son_core.errors import InputError
+from son_core.files.msi import PatternFile, read_msi
 from son_core.files.toml import read_toml, validated
-from son_core.network import Network, Pattern
+from son_core.network import Network
 
 FOLDER = Path(__file__).with_name("scenarios")
+MAX_EVENTS = 20_000
+MAX_BASES = 50
+PATH_KEYS = (
+    ("layout", "sheet"),
+    ("layout", "join"),
+    ("layout", "gain_maps"),
+    ("antenna", "patterns"),
+)
 
 
 class Scenario(tables.Table):
@@ -22,7 +32,7 @@ class Scenario(tables.Table):
 
     name: str = "scenario"
     description: str = ""
-    rounds: int = Field(200, ge=1)
+    rounds: int = Field(200, ge=1, le=1_000_000)
     round_s: float = Field(0.1, ge=0.001, le=86_400)
     limits: Literal["simulation", "field", "live", "range"] = "simulation"
     layout: tables.Layout = tables.Layout()
@@ -34,16 +44,24 @@ class Scenario(tables.Table):
     users: tables.Users = tables.Users()
     traffic: tables.Traffic = tables.Traffic()
     reports: tables.Reporting = tables.Reporting()
-    crowds: tuple[tables.Crowds, ...] = ()
-    outages: tuple[tables.Outage, ...] = ()
-    surges: tuple[tables.Surge, ...] = ()
+    crowds: tuple[tables.Crowds, ...] = Field((), max_length=MAX_EVENTS)
+    outages: tuple[tables.Outage, ...] = Field((), max_length=MAX_EVENTS)
+    surges: tuple[tables.Surge, ...] = Field((), max_length=MAX_EVENTS)
     mimo: Mimo | None = None
 
     _source: str = PrivateAttr("scenario")
     _sheet: Network | None = PrivateAttr(None)
     _gain_maps: GainMaps | None = PrivateAttr(None)
-    _patterns: tuple[Pattern, ...] = PrivateAttr(())
+    _patterns: tuple[PatternFile, ...] = PrivateAttr(())
     _notes: tuple[str, ...] = PrivateAttr(())
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(table.count for table in self.crowds) > MAX_EVENTS:
+            raise ValueError(f"crowds: there are more than {MAX_EVENTS:,}")
+        if self.layout.gain_maps and (self.antenna.patterns or self.antenna.model != "sheet"):
+            raise ValueError("antenna: gain maps already hold the antennas' patterns")
+        return self
 
     @property
     def source(self) -> str:
@@ -59,7 +77,7 @@ class Scenario(tables.Table):
         return self._gain_maps
 
     @property
-    def patterns(self) -> tuple[Pattern, ...]:
+    def patterns(self) -> tuple[PatternFile, ...]:
         """The family of `antenna.patterns`."""
         return self._patterns
 
@@ -94,19 +112,29 @@ class Scenario(tables.Table):
         return other
 
     def _files(self) -> object:
-        layout = self.layout
-        return layout.sheet, layout.columns, layout.assume, layout.gain_maps, self.antenna.patterns
+        keys = {"sheet", "columns", "assume", "where", "join", "distinct", "worksheet", "gain_maps"}
+        return self.layout.model_dump(include=keys), self.antenna.patterns
 
     def _read_files(self) -> None:
         layout = self.layout
         if layout.sheet:
             from son_core.files.sheet import read_sheet
 
-            sheet = read_sheet(layout.sheet, layout.columns, layout.assume, simulation=True)
+            sheet = read_sheet(
+                layout.sheet,
+                layout.columns,
+                layout.assume,
+                simulation=True,
+                join=layout.join,
+                where=layout.where,
+                distinct=layout.distinct,
+                worksheet=layout.worksheet,
+            )
             self._sheet = sheet.network(name=self.name)
-            self._notes = (*sheet.notes, *sheet.warnings)
+            self._notes = tuple(sheet.notes)
         if layout.gain_maps:
             self._gain_maps = read_gain_maps(Path(layout.gain_maps))
+        self._patterns = tuple(map(read_msi, self.antenna.patterns))
 
 
 def built_in_names() -> list[str]:
@@ -114,16 +142,21 @@ def built_in_names() -> list[str]:
 
 
 def load_scenario(
-    name_or_path: str | Path, columns: Mapping[str, str] = {}, assume: Mapping[str, str] = {}
+    name_or_path: str | Path,
+    columns: Mapping[str, str] = {},
+    assume: Mapping[str, str] = {},
+    where: Mapping[str, str] = {},
 ) -> Scenario:
-    """A built-in name, a TOML file or a cell sheet. `columns` and `assume` help read a sheet."""
+    """A built-in name, a TOML file, gain maps or a cell sheet. The options help read a sheet."""
     source = str(name_or_path)
     scenario = validated(Scenario, _keys(source, Path(), ()), source)
     scenario._source = source
-    if columns or assume:
+    if columns or assume or where:
         if not scenario.layout.sheet:
-            raise InputError(f"{source}: --column and --assume need a cell sheet, and it has none")
-        return scenario.changed(layout={"columns": dict(columns), "assume": dict(assume)})
+            raise InputError(f"{source}: --column, --assume and --where need a cell sheet")
+        return scenario.changed(
+            layout={"columns": dict(columns), "assume": dict(assume), "where": dict(where)}
+        )
     scenario._read_files()
     return scenario
 
@@ -132,13 +165,16 @@ def _keys(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
     """The keys of a scenario, laid over those of its `base`."""
     names = built_in_names()
     path = FOLDER / f"{name}.toml" if name in names else folder / name
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  (`Path.is_file` raises on a long name)
         close = get_close_matches(name.lower(), names, n=1)
         hint = f"did you mean {close[0]}?" if close else f"built in are {', '.join(names)}"
         place = f"{seen[-1]}: base " if seen else ""
         raise InputError(f"{place}{name}: there is no such scenario or file; {hint}")
     if path.suffix.lower() != ".toml":
-        return {"name": path.name.split(".")[0], "layout": {"sheet": str(path)}}
+        kind = "gain_maps" if path.suffix.lower() == ".npz" else "sheet"
+        return {"name": path.name.split(".")[0], "layout": {kind: str(path)}}
+    if len(seen) > MAX_BASES:
+        raise InputError(f"{seen[0]}: base: more than {MAX_BASES} files lie on one another")
     if any(path.samefile(other) for other in seen):
         raise InputError(f"{seen[-1]}: base: {name} leads back to this file")
     keys = {"name": path.stem, "description": ""} | read_toml(path)
@@ -156,7 +192,7 @@ def _anchor_paths(keys: dict[str, Any], folder: Path) -> None:
             return [anchored(item) for item in value]
         return str(folder / value) if value and isinstance(value, str) else value
 
-    for table, key in ("layout", "sheet"), ("layout", "gain_maps"), ("antenna", "patterns"):
+    for table, key in PATH_KEYS:
         if isinstance(keys.get(table), dict) and key in keys[table]:
             keys[table][key] = anchored(keys[table][key])
 

@@ -3,11 +3,11 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy import fft
 from scipy.special import ndtr
 
 from son_core.columns import Floats, Ints
+from son_core.compiled import compiled
 
 SIZE = 512  # a power of two: indices wrap with a mask
 STEPS = 8  # grid points per decorrelation distance
@@ -60,7 +60,7 @@ class Shadowing:
         return np.asarray(ndtr(self._field.T).ravel())
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _interpolate(
     squares: Ints, offset: Ints, column: Floats, row: Floats, shared: float, values: Floats
 ) -> None:

@@ -19,7 +19,9 @@ one_or_two = BeforeValidator(
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
 
 class Layout(Table):
@@ -28,6 +30,10 @@ class Layout(Table):
     sheet: str = ""
     columns: dict[str, str] = {}
     assume: dict[str, str] = {}
+    where: dict[str, str] = {}
+    join: tuple[str, ...] = ()
+    distinct: bool = False
+    worksheet: str | None = None
     gain_maps: str = ""
     sites: int = Field(7, ge=1, le=20_000)
     spacing_m: float = Field(500.0, ge=100, le=50_000)
@@ -48,6 +54,8 @@ class Layout(Table):
     def _consistent(self) -> Self:
         if self.sheet and self.gain_maps:
             raise ValueError("give a sheet or gain_maps, not both")
+        if self.wrap and (self.sheet or self.gain_maps):
+            raise ValueError("wrap needs a grid, not a sheet or gain_maps")
         if self.wrap and not self.rings:
             raise ValueError("wrap needs whole rings of sites: 7, 19, 37, ...")
         if self.height_m[0] > self.height_m[1]:
@@ -75,13 +83,19 @@ class CellValues(Table):
 
 
 class Antenna(Table):
-    """What the antennas really do. Controllers are told only the cell sheet."""
+    """What the antennas really do. Controllers are told of patterns, but not columns or errors."""
 
     model: Literal["sheet", "column"] = "sheet"
-    patterns: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = Field((), max_length=200)
     elements: int = Field(10, ge=1, le=64)
     element_spacing: float = Field(0.5, ge=0.1, le=2)  # wavelengths
     tilt_error_deg: float = Field(0.0, ge=0, le=10)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.patterns and self.model == "column":
+            raise ValueError('give patterns or model = "column", not both')
+        return self
 
 
 class Reference(Table):
@@ -97,7 +111,7 @@ class Propagation(Table):
     walls: Literal["flat", "low_and_high"] = "flat"
     shadowing_db: SpreadDb | None = None
     decorrelation_m: float = Field(50.0, ge=1, le=5000)
-    site_correlation: Share = 0.5
+    site_correlation: Share | None = None
     metropolitan: bool = False
 
 
