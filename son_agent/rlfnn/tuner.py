@@ -1,188 +1,262 @@
-"""One round of RL-FNN for an agent's sectors: learn from the last step, then choose the next."""
+"""`rlfnn`: the rules suggest a change, and it stays only if the neighbourhood is no worse off."""
 
-from dataclasses import dataclass
+from functools import cached_property
+from math import copysign, inf
 
 import numpy as np
 
-from son_agent.rlfnn import layers
-from son_agent.rlfnn.hyperparameters import hyperparameters
-from son_agent.rlfnn.scales import Scales, tilt_scales_deg
-from son_agent.rlfnn.senses import sense
+from son_agent.rlfnn.hyperparameters import Cautious, overridden
+from son_agent.rlfnn.learner import Learner, Lessons
+from son_agent.rlfnn.scales import POWER, TILT, Geometry
+from son_agent.rlfnn.senses import Senses
+from son_agent.rlfnn.trials import Bars, Knob, Trial
+from son_agent.rlfnn.turns import FIRST_TURN, QUIET, Turns
 from son_core import fuzzy
 from son_core.changes import SAME_WITHIN
-from son_core.columns import Bools, Columns, Floats, Ints
-from son_core.errors import InputError
-from son_core.learning import Contribution, Model, View, Wishes, to_fixed_point
-from son_core.limits import CellRules
+from son_core.columns import Floats, Ints
+from son_core.controllers import check_controller
+from son_core.learning import Contribution, Model, View, Wishes
+from son_core.limits import CellRules, per_motor
 from son_core.messages import Control
 from son_core.network import Network
 
-_FIRST_Q = np.arange(0, fuzzy.Q_SIZE, fuzzy.CONSEQUENT_COUNT)  # of each rule
-_RULE_KEYS = np.arange(fuzzy.RULE_COUNT, dtype=np.uint64)
+NAME = "rlfnn"
+UNDO = "The last change left this cell's and its neighbours' users slower: undo it"
+# (power, tilt), in each cell's own units:
+LONGEST_MOVE = np.array([2 / 3, 0.5])
+EFFECT = np.array([0.35, 1.0])  # of a move on users
+NOISY_DEAD_BAND = np.array([1.0, 0.5])  # where counters cannot show what a move did
+NOISY = (0.01, 0.03)  # over which the dead band widens to that
+NOISE_RATE = 0.25
+NOISE_MARGIN = 2.0
+EARLY = -0.1  # periods by which counters may predate a change
 
 
-@dataclass(frozen=True, eq=False)
-class Step(Columns):
-    """What each sector saw and chose in one round. Settings are [sector, (power, tilt)]."""
+class _Sectors:
+    """What stays the same for as long as the agent's cells and their rules do."""
 
-    cell: Ints
-    acting: Bools
-    heard: Bools
-    score: Floats
-    settings: Floats
-    inputs: Floats
-    firing: Floats
-    consequent: Ints
-    move: Floats  # that it wished for
+    def __init__(self, rules: CellRules, geometry: Geometry, turns: Turns, hyper: Cautious) -> None:
+        self.rules, self.scales = rules, geometry.scales(rules)
+        self.row = {cell: row for row, cell in enumerate(rules.cell.tolist())}
+        self.shared = bool((rules.motor != rules.cell).any())
+        _, first, motor = np.unique(rules.motor, return_index=True, return_inverse=True)
+        self.leader: Ints = first[motor]  # the row that speaks for each row's tilt motor
+        phase = turns.phase_of_cell[rules.cell]
+        self.teams = {one: np.flatnonzero(phase == one) for one in np.unique(phase).tolist()}
+        unit, step = self.scales.unit, self.scales.step
+        self.dead_band = np.maximum([hyper.power_dead_band_db, hyper.tilt_dead_band_deg], step / 2)
+        self.longest = np.maximum(LONGEST_MOVE * unit, step)
+        self.hold = Wishes(*np.full((2, len(rules)), np.nan), np.full(len(rules), ""))
+
+    def together(self, values: Floats) -> Floats:
+        """Each row's mean over the cells on its motor."""
+        if not self.shared:
+            return values
+        ones = np.ones_like(values)
+        return per_motor(np.add, values, self.rules) / per_motor(np.add, ones, self.rules)
+
+
+class _Round(Senses):
+    """One round's senses, and the wishes made so far."""
+
+    def __init__(self, network: Network, view: View, sectors: _Sectors) -> None:
+        super().__init__(network, view, sectors.scales)
+        self.window, self._sectors = view.window, sectors
+        if sectors.shared:
+            self.acting = sectors.together(self.acting.astype(float)) == 1
+        self._moves: dict[tuple[int, int], tuple[float, str]] = {}
+
+    @cached_property
+    def judged(self) -> Floats:
+        return self._sectors.together(self.scores())
+
+    def wish(self, row: int, setting: int, move: float, reason: str) -> None:
+        self._moves[row, setting] = move, reason
+
+    def wishes(self, learned: tuple[Contribution, ...]) -> Wishes:
+        sectors = self._sectors
+        if not self._moves:
+            hold = sectors.hold
+            return Wishes(hold.tilt_deg, hold.power_dbm, hold.reason, learned)
+        moves = np.full(self.settings.shape, np.nan)
+        reasons = np.zeros(len(moves), fuzzy.RULE_TEXTS.dtype)
+        for (row, setting), wish in self._moves.items():
+            moves[row, setting], reasons[row] = wish
+        if sectors.shared:
+            moves[:, TILT] = moves[sectors.leader, TILT]
+            reasons = np.where(reasons == "", reasons[sectors.leader], reasons)
+        moves += self.settings
+        return Wishes(moves[:, TILT], moves[:, POWER], reasons, learned)
 
 
 class RlfnnTuner:
-    """The `rlfnn` and `rlfnn-paper` controllers."""
-
     def __init__(self, network: Network, control: Control) -> None:
-        self._network, self._name, self._seed = network, control.controller, control.seed
-        self._hyper = hyper = hyperparameters(control.controller, control.options)
-        self._as_published = control.controller == "rlfnn-paper"
-        if self._as_published and not network.capabilities.simulated:
-            raise InputError("rlfnn-paper tries settings at random, so it runs only in simulation")
-        if not network.capabilities.has_kpis:
-            raise InputError(f"{self._name} needs cell KPIs, and {network.name} reports none")
-        self._tilt_scales_deg = tilt_scales_deg(network)
-        self._dead_band = np.array([hyper.power_dead_band_db, hyper.tilt_dead_band_deg])
-        self._rules: CellRules | None = None
-        self._last: Step | None = None
-        self._last_s = -np.inf
-        self._best_score = np.zeros(len(network.cells))
-        self._private: dict[int, Floats] = {}  # each sector's values, with averaging off
+        check_controller(NAME, network)
+        self._network, self._geometry, self._turns = network, Geometry.of(network), Turns(network)
+        self._hyper = overridden(Cautious(), NAME, control.options)
+        may_explore = network.capabilities.simulated and network.limits_profile != "live"
+        self._learner = Learner(self._hyper, control.seed, may_explore)
+        self._neighbourhood = (1 + (network.neighbours >= 0).sum(axis=1)).tolist()
+        self._sectors: _Sectors | None = None
+        self._trials: dict[Knob, Trial] = {}
+        self._bars = Bars()
+        self._lessons: dict[int, tuple[object, ...]] = {}  # by cell, as rows of `Lessons`
+        # How much each cell's scores move from one round to the next with nothing changed.
+        self._noise = np.full((len(network.cells), 2), np.nan)
+        self._quiet: _Round | None = None
 
     def decide(self, view: View) -> Wishes:
-        window, cell = view.window, view.rules.cell
-        model = view.models.get(self._name)
-        if model is None or window.duration_s <= 0 or not len(cell):
-            return Wishes(*np.full((2, len(cell)), np.nan), np.full(len(cell), ""))
-        if view.rules is not self._rules:
-            self._rules, self._scales = view.rules, Scales.of(self._tilt_scales_deg, view.rules)
-        scales, senses = self._scales, sense(self._network, view)
+        sectors, model = self._sectors, view.models.get(NAME)
+        if sectors is None or view.rules is not sectors.rules:
+            self._sectors = sectors = _Sectors(view.rules, self._geometry, self._turns, self._hyper)
+            self._trials = {k: trial for k, trial in self._trials.items() if k[0] in sectors.row}
+        if model is None or view.window.duration_s <= 0 or not sectors.row:
+            return sectors.hold
+        phase = self._turns.phase(view.window)
+        team = sectors.teams.get(phase)
+        if team is None and phase > FIRST_TURN and not self._trials:
+            return sectors.hold
+        now = _Round(self._network, view, sectors)
+        learned: tuple[Contribution, ...] = ()
+        if phase == FIRST_TURN and self._quiet:
+            self._measure_noise(self._quiet, now, sectors)
+        for knob in list(self._trials):
+            if not self._follow(knob, now, sectors):
+                del self._trials[knob]
+        if phase == QUIET:
+            self._quiet, learned = now, self._learn(model, now, sectors)
+        if team is not None:
+            self._take_turn(team, model, now, sectors)
+        return now.wishes(learned)
 
-        settings = np.empty((len(cell), 2))
-        settings[:, 0], settings[:, 1] = window.measurements.power_dbm, window.measurements.tilt_deg
-        read = np.isfinite(settings).all(axis=1)
-        acting = senses.known & view.rules.tuned & read
-        settings = np.where(read[:, None], settings, scales.medium)
-        inputs = np.concatenate([(settings - scales.medium) / scales.unit, senses.gaps], axis=1)
+    def _take_turn(self, team: Ints, model: Model, now: _Round, sectors: _Sectors) -> None:
+        cells = sectors.rules.cell[team]
+        choices = self._learner.choose(model, cells, now.inputs[team], now.window.round)
+        outputs = now.inputs[:, :2].copy()
+        outputs[team] = choices.outputs
+        moves = sectors.scales.settings(outputs) - now.settings
+        if sectors.shared:
+            moves[:, TILT] = sectors.together(moves[:, TILT]) * (
+                sectors.leader == np.arange(len(moves))
+            )
+        unit, moves = sectors.scales.unit[team], moves[team]
+        doubt = np.interp(np.fmax(self._noise[cells, :1], 0.0), NOISY, (0.0, 1.0))
+        size = np.abs(moves)
+        wanted = size > np.maximum(sectors.dead_band[team], doubt * NOISY_DEAD_BAND * unit)
+        urges = (size * wanted / unit * EFFECT).tolist()
+        turning = set()
+        for index, (row, cell) in enumerate(zip(team.tolist(), cells.tolist(), strict=True)):
+            if not now.acting[row] or (turning and sectors.leader[row] in turning):
+                continue
+            inputs, heard = now.inputs[row], now.heard[row].tobytes()
+            setting = self._pick(cell, moves[index].tolist(), urges[index], inputs, heard)
+            if setting is None:
+                continue
+            move = moves.item(index, setting)
+            move = copysign(min(abs(move), sectors.longest.item(row, setting)), move)
+            slack = sectors.scales.step.item(row, setting) / 2 + SAME_WITHIN
+            consequent = choices.consequent[index]
+            before = now.settings.item(row, setting)
+            trial = Trial(before, move, slack, inputs, consequent, now.window.time_s)
+            self._trials[cell, setting] = trial
+            _note_before(trial, now, row)
+            rule = choices.firing[index].argmax()
+            now.wish(row, setting, move, fuzzy.RULE_TEXTS[rule, consequent[rule]])
+            if setting == TILT and sectors.shared:
+                turning.add(row)
 
-        values = self._values(model, cell)
-        q, memberships = fuzzy.split(values)
-        firing = layers.fire(inputs, memberships)
-        consequent = self._choose(q, model.version, window.round, cell)
-        outputs = layers.defuzzify(layers.conclude(firing, consequent), memberships)
-        target = np.minimum(
-            np.maximum(scales.medium + scales.unit * outputs, scales.low), scales.high
+    def _pick(
+        self, cell: int, moves: list[float], urges: list[float], inputs: Floats, heard: bytes
+    ) -> int | None:
+        """The setting to try, if any. A wish that came to nothing lets the other go first."""
+        options = []
+        for setting in POWER, TILT:
+            knob = cell, setting
+            trial = self._trials.get(knob)
+            if trial and not trial.waiting:
+                return None
+            if urges[setting] and not self._bars.hold(knob, moves[setting], inputs, heard):
+                options.append((-trial.wished_s if trial else inf, urges[setting], setting))
+        return max(options)[2] if options else None
+
+    def _follow(self, knob: Knob, now: _Round, sectors: _Sectors) -> bool:
+        """Take a trial a step further. False once it is over."""
+        (cell, setting), trial = knob, self._trials[knob]
+        row = sectors.row[cell]
+        if not now.acting[row]:
+            return bool(sectors.rules.tuned[row])
+        value = now.settings.item(row, setting)
+        applied = trial.share_applied(value)
+        if applied is None or (trial.harmful and not applied):
+            return False
+        trial.waiting = not applied
+        if trial.waiting:
+            _note_before(trial, now, row)
+            return True
+        if not trial.harmful:
+            if (periods := trial.periods_until(now.window)) < EARLY:
+                return True
+            if periods >= 1 + EARLY or trial.heard != now.heard[row].tobytes():
+                return False
+            trial.harmful = self._judge(knob, trial, applied, now, sectors)
+        low, high = sectors.scales.low.item(row, setting), sectors.scales.high.item(row, setting)
+        if not (trial.harmful and low - SAME_WITHIN <= trial.before <= high + SAME_WITHIN):
+            return False
+        now.wish(row, setting, trial.before - value, UNDO)
+        return True
+
+    def _judge(
+        self, knob: Knob, trial: Trial, applied: float, now: _Round, sectors: _Sectors
+    ) -> bool:
+        """Whether a change did harm. Either way there is a lesson in it."""
+        (cell, setting), hyper = knob, self._hyper
+        row = sectors.row[cell]
+        cost = 0.0
+        if setting == POWER:
+            full_dbm, power_dbm = (
+                sectors.scales.high.item(row, POWER),
+                now.settings.item(row, POWER),
+            )
+            share = 10 ** ((power_dbm - full_dbm) / 10) - 10 ** ((trial.before - full_dbm) / 10)
+            cost = hyper.power_price * share / self._neighbourhood[cell]
+        reward = now.judged.item(row, 0) - trial.scores[0] - cost
+        kpi_gain = now.judged.item(row, 1) - trial.scores[1] - cost
+        noise, kpi_noise = (max(0.0, value) for value in self._noise[cell].tolist())
+        harmful = reward < -hyper.tolerance - NOISE_MARGIN * noise or (
+            kpi_gain < -hyper.tolerance - NOISE_MARGIN * kpi_noise
         )
-        move = target - settings
-        moving = acting[:, None] & (np.abs(move) > np.maximum(self._dead_band, scales.step / 2))
-
-        if self._as_published:
-            score = senses.jkpi_kbps
+        # Going back on a change that was kept would only start an oscillation.
+        if harmful:
+            self._bars.set(knob, trial.move, trial.inputs, trial.heard)
         else:
-            power_share = np.exp((settings[:, 0] - scales.high[:, 0]) * (np.log(10) / 10))
-            score = senses.log_score - self._hyper.power_price * power_share
-        step = Step(
-            cell, acting, senses.heard, score, settings, inputs, firing, consequent, move * moving
-        )
-        contributions: tuple[Contribution, ...] = ()
-        if self._last and 0 < window.time_s - self._last_s < 1.5 * window.duration_s:
-            contributions = self._learn(model, values, self._last, step)
-        self._last, self._last_s = step, window.time_s
+            self._bars.set(knob, -trial.move, now.inputs[row], trial.heard)
+        reward, push = min(max(reward, -1.0), 1.0), [0.0, 0.0]
+        push[setting] = reward if trial.move > 0 else -reward
+        lesson = trial.inputs, trial.consequent, now.inputs[row], reward, push, applied
+        self._lessons[cell] = (cell, *lesson)
+        return harmful
 
-        wished = np.where(moving, target, np.nan)
-        rule = firing.argmax(axis=1)
-        reason = fuzzy.RULE_TEXTS[rule, consequent[np.arange(len(cell)), rule]]
-        return Wishes(wished[:, 1], wished[:, 0], reason, contributions)
-
-    def _values(self, model: Model, cell: Ints) -> Floats:
-        """[1 or sector, value]"""
-        if self._hyper.averaging:
-            return model.values[None]
-        return np.array([self._private.get(one, model.values) for one in cell.tolist()])
-
-    def _choose(self, q: Floats, version: int, round_: int, cell: Ints) -> Ints:
-        """[sector, rule]: ε-greedy consequents (eq. 18)."""
-        hyper, greedy = self._hyper, q.argmax(axis=2)
-        left = 1 - version / hyper.exploration_rounds if hyper.exploration_rounds else 0.0
-        epsilon = hyper.exploration * left * self._network.capabilities.simulated
-        if epsilon <= 0:
-            return greedy.repeat(len(cell) // len(greedy), axis=0)
-        draw = _uniform(self._seed, round_, cell) / epsilon
-        return np.where(draw < 1, (draw * fuzzy.CONSEQUENT_COUNT).astype(np.int64), greedy)
-
-    def _learn(
-        self, model: Model, values: Floats, last: Step, now: Step
-    ) -> tuple[Contribution, ...]:
-        hyper, scales = self._hyper, self._scales
-        if last.cell is not now.cell:
-            last = last.take(np.minimum(last.cell.searchsorted(now.cell), len(last) - 1))
-        moved = now.settings - last.settings
-        applied = _share_applied(last.move, moved, scales)
-        learns = (applied > 0) & last.acting & now.acting & (last.cell == now.cell)
-        learns &= (last.heard == now.heard).all(axis=1)
-        if not learns.any():
+    def _learn(self, model: Model, now: _Round, sectors: _Sectors) -> tuple[Contribution, ...]:
+        lessons, self._lessons = self._lessons, {}
+        rows = [
+            lessons[cell]
+            for cell in sorted(lessons)
+            if cell in sectors.row and now.acting[sectors.row[cell]]
+        ]
+        if not rows:
             return ()
-        weight = applied * learns
-        if self._as_published:
-            reward = np.clip((now.score - last.score) / 1e3, -1, 1)
-        else:
-            reward = np.clip(now.score - last.score, -1, 1)
-            weight *= last.move.any(axis=1)
+        return (self._learner.learn(model, Lessons(*map(np.array, zip(*rows, strict=True)))),)
 
-        q, memberships = fuzzy.split(values)
-        taken = _FIRST_Q + last.consequent
-        rows = np.arange(len(values))[:, None]
-        expected = (last.firing * values[rows, taken]).sum(axis=1)  # eq. 22
-        ahead = (now.firing * q.max(axis=2)).sum(axis=1)  # eq. 23
-        surprise = reward + hyper.discount * ahead - expected  # eq. 24
-        q_update = (hyper.q_rate * weight * surprise)[:, None] * last.firing  # eq. 25
-
-        membership_update = np.zeros((len(now), fuzzy.SIZE - fuzzy.Q_SIZE))
-        if self._as_published:
-            best = np.maximum(self._best_score[now.cell], now.score * learns)
-            self._best_score[now.cell] = best
-        if hyper.membership_learning and model.version >= hyper.exploration_rounds:
-            if self._as_published:
-                push = (1 - now.score / np.maximum(best, 1.0))[:, None].repeat(2, axis=1)
-            else:
-                push = reward[:, None] * np.sign(moved)
-            push *= hyper.membership_rate * weight[:, None]
-            change = layers.gradient(last.inputs, last.firing, last.consequent, memberships, push)
-            change = fuzzy.constrained(memberships + change) - memberships
-            membership_update = change.reshape(len(now), -1) * learns[:, None]
-
-        total = np.zeros(fuzzy.SIZE, dtype=np.int64)
-        if hyper.averaging:
-            np.add.at(total, taken.ravel(), to_fixed_point(q_update).ravel())
-            total[fuzzy.Q_SIZE :] = to_fixed_point(membership_update).sum(axis=0)
-        else:
-            values[rows, taken] += q_update
-            values[:, fuzzy.Q_SIZE :] += membership_update
-            self._private = dict(zip(now.cell.tolist(), values, strict=True))
-        return (Contribution(model.name, model.version, now.cell[learns], total),)
+    def _measure_noise(self, quiet: _Round, now: _Round, sectors: _Sectors) -> None:
+        cell, self._quiet = sectors.rules.cell, None
+        if not np.array_equal(quiet.window.measurements.cell, cell):
+            return
+        same = quiet.acting & now.acting & (quiet.heard == now.heard).all(axis=1)
+        change, noise = np.abs(now.judged - quiet.judged), self._noise[cell]
+        noise = np.where(np.isnan(noise), change, noise + NOISE_RATE * (change - noise))
+        self._noise[cell[same]] = noise[same]
 
 
-def _share_applied(wished: Floats, moved: Floats, scales: Scales) -> Floats:
-    """How much of each sector's wish was read back: 0 if none, or if something else moved it."""
-    slack = scales.step / 2 + SAME_WITHIN
-    explained = (moved >= np.minimum(wished, 0) - slack) & (moved <= np.maximum(wished, 0) + slack)
-    asked = np.abs(wished / scales.unit).sum(axis=1)
-    done = (np.abs(moved / scales.unit) * (np.abs(moved) > SAME_WITHIN)).sum(axis=1)
-    share = np.where(asked > done, done / np.maximum(asked, 1e-9), 1.0)
-    return np.asarray(share * explained.all(axis=1))
-
-
-def _uniform(seed: int, round_: int, cell: Ints) -> Floats:
-    """[sector, rule] numbers in [0, 1) that depend only on the arguments (SplitMix64's mixer)."""
-    key = (seed * 0xD1342543DE82EF95 + round_ * 0xA0761D6478BD642F) % 2**64
-    counter = cell.astype(np.uint64)[:, None] * np.uint64(fuzzy.RULE_COUNT) + _RULE_KEYS
-    bits = counter * np.uint64(0x9E3779B97F4A7C15) + np.uint64(key)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray((bits >> np.uint64(11)) * 2.0**-53)
+def _note_before(trial: Trial, now: _Round, row: int) -> None:
+    trial.time_s, trial.heard = now.window.time_s, now.heard[row].tobytes()
+    trial.scores = now.judged[row].tolist()
