@@ -17,13 +17,13 @@ from son_core.limits import PROFILES, CellRules, fit
 from son_core.messages import Control
 
 SCENARIOS = ("paper", "hotspots", "outage")
-SEEDS = range(100, 112)
-ROUNDS = 14
+SEEDS = range(100, 120)
+ROUNDS = 24
 BOUNDS = {
-    "tilt_offset_beamwidths": (-0.1, 0.5),
-    "tilt_gain_beamwidths": (-0.2, 0.8),
-    "power_backoff_db": (2.0, 6.0),
-    "power_gain_db": (-4.0, 6.0),
+    "power_offset": (-1.0, 1.0),
+    "power_gain": (-2.0, 3.0),
+    "tilt_offset": (-0.2, 1.0),
+    "tilt_gain": (-0.4, 1.6),
     "rate": (0.2, 1.0),
 }
 
@@ -66,7 +66,7 @@ def main():
         return max(power_pct.max() + 50, 0) - kpi_pct.mean()
 
     best = differential_evolution(
-        loss, list(BOUNDS.values()), popsize=4, maxiter=19, tol=0, polish=False, rng=100
+        loss, list(BOUNDS.values()), popsize=4, maxiter=39, tol=0, polish=False, rng=100
     )
     print(f"| Option, after {best.nfev} trials | Value |\n|---|---|")
     for name, value in zip(BOUNDS, best.x, strict=True):

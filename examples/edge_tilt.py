@@ -1,6 +1,7 @@
 """A controller of your own. Try `son compare hotspots --controllers examples/edge_tilt.py`.
 
 A cell whose edge users fare worse than its neighbours' tilts down, to hand some of them over.
+It shows the interface; it does not beat the baselines.
 """
 
 import json
@@ -15,7 +16,7 @@ class Controller:
     def __init__(self, network, control):
         self.neighbours = network.neighbours
         # Set from the command line, as in edge_tilt.py:gain_deg=2.
-        self.gain_deg = json.loads(control.options).get(control.controller, {}).get("gain_deg", 4)
+        self.gain_deg = json.loads(control.options).get(control.controller, {}).get("gain_deg", 1)
 
     def decide(self, view):
         now = view.window.measurements

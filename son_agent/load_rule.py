@@ -1,11 +1,11 @@
-"""The baseline that a learner has to beat: a cell busier than its neighbours shrinks."""
+"""The baseline to beat: a cell busier than its neighbours tilts down and raises its power."""
 
 import json
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from son_agent.rlfnn.scales import tilt_scales_deg
+from son_agent.rlfnn.scales import POWER, TILT, Geometry
 from son_core.files.toml import validated
 from son_core.kpi import neighbour_mean
 from son_core.learning import View, Wishes
@@ -17,15 +17,18 @@ DEAD_BAND = 0.5  # degrees or dB
 
 
 class LoadRuleOptions(BaseModel):
-    """`benchmarks/load_rule.py` finds the defaults. Gains are for each doubling of load."""
+    """In RL-FNN's scaled settings, so both know the same of a cell's geometry.
+
+    A gain is for each doubling of load. `benchmarks/load_rule.py` finds the defaults.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
-    tilt_offset_beamwidths: float = 0.2  # below the medium tilt of the cell's geometry
-    tilt_gain_beamwidths: float = 0.2
-    power_backoff_db: float = 3.2  # below the cell's highest power
-    power_gain_db: float = 1.0
-    rate: float = Field(0.5, gt=0, le=1)  # the share of the way that a round covers
+    power_offset: float = -0.04
+    power_gain: float = 1.17
+    tilt_offset: float = 0.3
+    tilt_gain: float = 0.24
+    rate: float = Field(0.38, gt=0, le=1)  # the share of the way that a round covers
 
 
 class LoadRule:
@@ -35,10 +38,10 @@ class LoadRule:
         given = json.loads(control.options).get(control.controller, {})
         self._options = validated(LoadRuleOptions, given, control.controller)
         self._network = network
-        self._medium_deg = tilt_scales_deg(network)[:, 0]
+        self._geometry = Geometry.of(network)
 
     def decide(self, view: View) -> Wishes:
-        own, rules, options = view.window.measurements, view.rules, self._options
+        own, options = view.window.measurements, self._options
         users = np.full(len(self._network.cells), np.nan)
         for cells in filter(None, (view.heard, own)):
             # No users under traffic is a broken counter, not an idle cell.
@@ -48,19 +51,13 @@ class LoadRule:
         doublings = np.log2((users[own.cell] + 1) / (around + 1))
         doublings = doublings.clip(-MOST_DOUBLINGS, MOST_DOUBLINGS)
 
-        beamwidths = options.tilt_offset_beamwidths + options.tilt_gain_beamwidths * doublings
-        beamwidth_deg = self._network.cells.v_beamwidth_deg[own.cell]
-        tilt_deg = self._medium_deg[own.cell] + beamwidths * beamwidth_deg
-        backoff_db = options.power_backoff_db + options.power_gain_db * doublings
-        target = np.clip(
-            [tilt_deg, rules.power_max_dbm - backoff_db],
-            [rules.tilt_min_deg, rules.power_min_dbm],
-            [rules.tilt_max_deg, rules.power_max_dbm],
-        )
-        now = np.array([own.tilt_deg, own.power_dbm])
-        gap = target - now
+        scaled, now = np.empty((2, len(own), 2))
+        scaled[:, POWER] = options.power_offset + options.power_gain * doublings
+        scaled[:, TILT] = options.tilt_offset + options.tilt_gain * doublings
+        now[:, POWER], now[:, TILT] = own.power_dbm, own.tilt_deg
+        gap = self._geometry.scales(view.rules).settings(scaled) - now
         wished = np.where(np.abs(gap) > DEAD_BAND, now + options.rate * gap, np.nan)
         reason = np.where(
             doublings > 0, "Busier than its neighbours", "No busier than its neighbours"
         )
-        return Wishes(wished[0], wished[1], reason)
+        return Wishes(wished[:, TILT], wished[:, POWER], reason)
