@@ -55,7 +55,8 @@ def blocks(groups, cells_per_block, listed):
                 yield "".join(f'<measType p="{p}">{n}</measType>\n' for p, n in enumerate(names, 1))
             for cell in range(first, first + cells_per_block):
                 values = numbers[(at := (serial * 7919 + cell * 211) % 99_000) : at + len(names)]
-                yield f'<measValue measObjLdn="ManagedElement=C{cell},GNBDUFunction=1,NRCellDU=C{cell}">\n'
+                name = f"ManagedElement=C{cell},GNBDUFunction=1,NRCellDU=C{cell}"
+                yield f'<measValue measObjLdn="{name}">\n'
                 if listed:
                     yield f"<measResults>{' '.join(values)}</measResults>\n"
                 else:

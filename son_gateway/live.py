@@ -75,7 +75,6 @@ class LiveAdapter:
     ) -> None:
         self._network, self._equipment, self._clock = network, equipment, clock
         self._read_back_s, self._next_read_s = options.read_back_s, 0.0
-        self._span_s = options.reports.span_s if options.reports else 0.0
         self._feed = Feed(options, network, names, state_dir / "feed.json")
         self._state_path = state_dir / "settings.json"
         saved = LiveState.load(self._state_path)
@@ -106,8 +105,7 @@ class LiveAdapter:
             power_dbm=reading.power_dbm,
         )
         if not period:
-            # Controllers act only on a window that lasts, and reports alone are enough to plan.
-            return Window(self._time_s, self._span_s if reports else 0.0, measurements, reports)
+            return Window(self._time_s, 0.0, measurements, reports)
         self._save()
         delay_s = max(self._time_s - period.end_s, 0.0)
         return Window(self._time_s, period.duration_s, measurements, reports, delay_s=delay_s)
