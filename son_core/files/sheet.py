@@ -20,7 +20,7 @@ from son_core.files.sheet_antennas import read_antennas
 from son_core.files.source import Source, Upload, name_of
 from son_core.files.spellings import FIELDS, Unit, meanings
 from son_core.files.table import Table, read_table
-from son_core.files.values import is_blank, quantity
+from son_core.files.values import is_blank, quantity, squeeze
 from son_core.files.writing import csv_text
 from son_core.network import Cells, Network, Pattern
 
@@ -237,6 +237,9 @@ def _required(
         advice = "Pass " + " ".join(f"--assume {name}=VALUE" for name in missing)
         if absent:
             advice += f", or name a column with --column {absent[0]}=HEADER"
+        for header in mapper.table.header if "tilt_deg" in absent else ():
+            if squeeze(header).startswith("eleva"):  # of the beam, up or down, or of the ground
+                advice += f'. If {header!r} is a downtilt, pass --column "tilt_deg={header}"'
         raise mapper.error(f"{'; '.join(causes)}. {advice}")
     return given, origin, typical
 

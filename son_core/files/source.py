@@ -17,7 +17,6 @@ MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 2**24
 BLOCK_BYTES = 2**23
 # What spreadsheets write. Among all encodings, a lone degree sign is too little to go by.
-# Without "ascii" in the list, the library no longer gives UTF-8 first place.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 
 
@@ -68,7 +67,9 @@ def check_size(name: str, size: int, packed_size: int, max_bytes: int) -> None:
 def encoding_of(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
+    # They are ranked as prose, which a table is not. Valid UTF-8 is no accident.
+    match = min(matches, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{name}: it is not a text file")
     return match.encoding.replace("ascii", "utf_8")  # for the rest of a long file

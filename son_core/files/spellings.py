@@ -122,7 +122,8 @@ FIELDS = {
     "height_m": Field(
         f"{_ANTENNA}n?(height|ht|hgt|h|hoe?he)(agl)?|(height|hauteur|altura|altezza)(de|da)?l?"
         f"{_ANTENNA}|hba|acl|radcenter|radiationcent(er|re)|высота(подвеса|антенны)|(天线)?挂高"
-        "|天线高度 (cell|sector|tx)?(height|ht)(agl)?|agl|hauteur|altura|altezza|hoe?he|высота|站高",
+        "|天线高度 (cell|sector|tx)?(height|ht)(agl)?|agl|hauteur|altura|altezza|hoe?he"
+        "|высота|站高",
         LENGTH, 1, 700, zero=nan,
     ),
     "azimuth_deg": Field(

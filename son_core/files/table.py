@@ -182,7 +182,8 @@ def _with_units_and_mark(table: Table) -> Table:
     rows = table.take(np.arange(min(len(table), MARK_SAMPLE_ROWS))).rows
     table = replace(table, mark=values.decimal_mark(chain.from_iterable(rows)))
     units = rows[0] if rows else []
-    if not any(map(_UNIT.fullmatch, units)) or any(re.match(r"-?\d", text) for text in units):
+    has_units = any(map(_UNIT.fullmatch, units)) or set(units) in ({"-"}, {"-", ""})
+    if not has_units or any(re.match(r"-?\d", text) for text in units):
         return table
     header = [
         f"{name} ({unit.strip('()[]')})"

@@ -1,5 +1,6 @@
 """TOML files, checked against pydantic models, with errors that name the file, key and cause."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -12,6 +13,10 @@ from son_core.errors import InputError
 from son_core.files.source import Source, decode, name_of, read_bytes
 
 MAX_TOML_BYTES = 2**22
+# A key of over 100 parts. The library's time and memory grow with the square of their number.
+_DEEP_KEY = re.compile(
+    r"""\.(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}"""
+)
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -19,12 +24,15 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 def read_toml(source: Source) -> dict[str, Any]:
     name = name_of(source)
     text = decode(read_bytes(source, MAX_TOML_BYTES), name)
+    too_deep = InputError(f"{name}: its keys or values are nested too deeply")
+    if _DEEP_KEY.search(text):
+        raise too_deep
     try:
-        return tomllib.loads("\n".join(text.splitlines()))
+        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
     except ValueError as error:
         raise InputError(f"{name}: not valid TOML: {error}") from None
     except RecursionError:
-        raise InputError(f"{name}: its values are nested too deeply") from None
+        raise too_deep from None
 
 
 def validated(model: type[ModelT], data: Mapping[str, Any], source: str | Path) -> ModelT:

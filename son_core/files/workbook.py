@@ -34,7 +34,7 @@ def workbook_grid(name: str, data: bytes, is_known: IsKnown, worksheet: str | No
         titles = [title for title in book.sheet_names if worksheet in (None, title)]
         if not titles:
             raise InputError(f"{name}: its worksheets are {', '.join(book.sheet_names)}")
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
         found = {t: find_header(_rows(s, MAX_TITLE_ROWS), is_known) for t, s in sheets.items()}
         most = max(score[0] for score, _, _ in found.values())
         best = [title for title in titles if found[title][0][0] == most]
