@@ -20,6 +20,8 @@ REFERENCE_LINE = {"color": INK, "dash": "dot", "width": 1.5}
 BASELINE_LINES = {
     FIXED: {"color": GREY, "dash": "solid"},
     BEST_UNIFORM: {"color": "#59636e", "dash": "dash"},
+    "pfo": {"color": GREY, "dash": "solid"},
+    "fo": {"color": INK, "dash": "dash"},
     FULL_KNOWLEDGE: {"color": INK, "dash": "solid"},
 }
 DASHES = ("solid", "dash", "dashdot")
@@ -98,7 +100,7 @@ def over_time(comparison: Comparison, measure: str) -> Chart:
     name, unit = MEASURES[measure]
     return Chart(
         f"{name} {'by round' if width == 1 else f'in steps of {width} rounds'}: the mean over "
-        "seeds. The shaded rounds are scored.",
+        "seeds. The shaded rounds are scored, and the reference is its mean over them.",
         data,
         {"xaxis": title("Round"), "yaxis": title(f"{name} ({unit})"), "shapes": [shade]},
     )

@@ -14,14 +14,16 @@ MOST_SITES_MARKED = 200
 
 def sinr_maps(comparison: Comparison) -> Chart:
     pictures = {e.label: picture for e in comparison.entries if (picture := e.trials[0].picture)}
-    before = next(iter(pictures.values())).before
+    first = next(iter(pictures.values()))
+    before = first.before
     maps = {"Before": before} | {
         f"After {label}": picture.after
         for label, picture in pictures.items()
         if not np.array_equal(picture.after.sinr_db, before.sinr_db, equal_nan=True)
     }
     cells = comparison.network.cells
-    sites_km = np.unique([cells.x_m, cells.y_m], axis=1) / 1000
+    sites_m, cell = np.unique([cells.x_m, cells.y_m], axis=1, return_index=True)
+    sites_km, symbols = sites_m / 1000, np.where(first.on_air[cell], "triangle-up", "x")
     columns = min(len(maps), 2 if len(maps) == 4 else 3)
     data: list[Plotly] = []
     layout, headings = grid(len(maps), columns, 0.06, 0.2), []
@@ -30,8 +32,8 @@ def sinr_maps(comparison: Comparison) -> Chart:
         heat = {"type": "heatmap", "coloraxis": "coloraxis", "zsmooth": "best", "name": name}
         data.append({"x": x_km, "y": y_km, "z": shown.sinr_db.round(1)} | heat | place)
         if sites_km.shape[1] <= MOST_SITES_MARKED:
-            size = 8 if sites_km.shape[1] <= 30 else 4
-            mark = {"symbol": "triangle-up", "size": size, "color": "white"}
+            size = 10 if sites_km.shape[1] <= 30 else 4
+            mark = {"symbol": symbols, "size": size, "color": "white"}
             marks = {"mode": "markers", "marker": mark | {"line": {"color": INK, "width": 1}}}
             data.append({"x": sites_km[0], "y": sites_km[1], "hoverinfo": "skip"} | marks | place)
         frame = {"constrain": "domain", "showgrid": False, "nticks": 5}
@@ -53,7 +55,8 @@ def sinr_maps(comparison: Comparison) -> Chart:
     return Chart(
         f"SINR at street level on the first carrier{beams}, in the last round of seed "
         f"{comparison.seeds[0]}: at the starting settings, and at those of each method that "
-        "changed them. Triangles are sites. Figures count ground, not users.",
+        "changed them. Triangles are sites, and a cross is one off air. Percentiles are over the "
+        "ground, not the users.",
         data,
         layout | {"annotations": headings, "showlegend": False, "margin": {"t": 40}},
         30 + 335 * layout["grid"]["rows"],

@@ -15,7 +15,7 @@ BASELINE_NOTES = {
     "load-rule": "sets tilt and power from a cell's load against its neighbours'",
     FULL_KNOWLEDGE: "searches every cell's tilt and power",
     "pfo": "serves the top users by proportional fairness",
-    "fo": "holds the best fixed pair of thresholds",
+    "fo": "holds one tuned pair of thresholds",
 }
 
 

@@ -91,9 +91,9 @@ def costs(comparison: Comparison) -> Table:
         if not entry.method.search
     ]
     return Table(
-        "Rounds until the user KPI first reaches 98% of its result, from the start or the last "
-        "outage; moves of all cells over the whole run; and the user KPI's lowest point below its "
-        "start. Outages and the daily cycle cause dips too.",
+        "Rounds, from the start or the last outage, until the user KPI reaches 98% of its result "
+        "and averages that for a tenth of the run; moves of all cells over the whole run; and the "
+        "user KPI's lowest point below its start. Outages and the daily cycle cause dips too.",
         ["Method", *COSTS.values()],
         rows,
     )
@@ -109,7 +109,7 @@ def rule_table(label: str, model: Model) -> Table:
             *short(rule.power, rule.tilt, rule.load_gap, rule.efficiency_gap),
             "→",
             *(short(rule.new_power, rule.new_tilt) if rule.margin else [UNKNOWN] * 2),
-            f"{rule.margin:.3f}",
+            f"{rule.margin:.4f}",
         ]
         for rule in fuzzy.rules(model.values)
     ]

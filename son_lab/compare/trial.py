@@ -10,7 +10,7 @@ from simulator.mimo.simulator import MimoSimulator
 from simulator.scenario import Scenario
 from simulator.simulator import Simulator
 from son_core.changes import Settings
-from son_core.columns import Floats
+from son_core.columns import Bools, Floats
 from son_core.learning import Model
 from son_lab import runner
 from son_lab.compare.methods import BEST_UNIFORM, Method, Search
@@ -35,6 +35,7 @@ class Job:
 class Picture:
     before: CoverageMap
     after: CoverageMap
+    on_air: Bools
     first_models: dict[str, Model]
     last_models: dict[str, Model]
 
@@ -94,8 +95,10 @@ def _rounds_to_result(run: runner.Run, on_air: list[bytes]) -> float:
         return 0.0
     before = range(first_scored(len(on_air)), 0, -1)
     since = next((number for number in before if on_air[number] != on_air[number - 1]), 0)
-    arrived = run.trace["user_kpi_kbps"][since:] >= ARRIVED * run.result["user_kpi_kbps"]
-    return float(arrived.argmax()) if arrived.any() else np.nan
+    excess = run.trace["user_kpi_kbps"][since:] - ARRIVED * run.result["user_kpi_kbps"]
+    span = max(len(on_air) // 10, 1)  # a lucky round of exploration is no arrival
+    arrivals = (n for n in np.flatnonzero(excess >= 0) if excess[n : n + span].mean() >= 0)
+    return float(next(arrivals, np.nan))
 
 
 def _searched(job: Job, search: Search) -> Trial:
@@ -155,4 +158,4 @@ def _picture(
     cells = simulator.network.cells
     before = coverage_map(simulator, cells.tilt_deg, cells.power_dbm, MAP_PIXELS)
     after = coverage_map(simulator, settings.tilt_deg, settings.power_dbm, MAP_PIXELS)
-    return Picture(before, after, first, last)
+    return Picture(before, after, simulator.on_air, first, last)
