@@ -108,7 +108,7 @@ class Agent:
                 self._statuses = {name: self._statuses[name] for name in peers & {*self._statuses}}
                 self._last_round = current.window.round if current else -1
                 return self._prepare()
-            case Network():
+            case Network() if not self._network or message.digest != self._network.digest:
                 if unknown := set(self._pinned) - set(message.cells.cell_id.tolist()):
                     raise InputError(f"{message.name} has no cell {', '.join(sorted(unknown))}")
                 self._network, self._controllers, self._round = message, None, None

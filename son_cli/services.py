@@ -47,9 +47,10 @@ def demo(
     """Start the simulator, the NMS and the agents as separate processes. Ctrl-C stops them."""
     from son_lab.demo import run_demo
 
-    control = control_from(controller or "rlfnn", scheduler, seed, set_)
     world = scenario_from(scenario, column, assume)
-    run_demo(world, control, agents, port, 1 / rate, data_dir, browser)
+    scheduler = scheduler or ("decco" if world.mimo else "")
+    control = control_from(controller or "rlfnn", scheduler, seed, set_)
+    run_demo(world, control, agents, port, 1 / rate, data_dir, browser, typer.echo)
 
 
 @app.command(rich_help_panel=PANEL)

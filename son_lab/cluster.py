@@ -5,6 +5,8 @@ import socket
 from dataclasses import asdict
 from pathlib import Path
 
+import httpx
+
 from simulator.scenario import Scenario
 from son_core.errors import InputError
 from son_core.messages import Control
@@ -30,6 +32,13 @@ class Cluster:
     @property
     def url(self) -> str:
         return f"http://{self.http_address}"
+
+    def api(self) -> httpx.Client:
+        """A client of the REST API, as its admin."""
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1", headers=headers, trust_env=False, timeout=30
+        )
 
     def start_nms(self, control: Control, expected_agents: int, **settings: object) -> None:
         values = {

@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import structlog
 from prometheus_client import start_http_server
@@ -18,6 +18,14 @@ from son_wire.streams import RADIO_SERVICE, Streams
 from son_wire.tls import Identity
 
 
+class _Logger(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        with suppress(OSError):  # a full disk must not end the service
+            super().msg(message)
+
+    debug = info = warning = error = critical = exception = msg
+
+
 def start_observing(service: str, settings: ServiceSettings) -> None:
     """Log JSON lines to standard error, and serve metrics if the settings ask for it."""
     structlog.configure(
@@ -29,7 +37,7 @@ def start_observing(service: str, settings: ServiceSettings) -> None:
             structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Logger(sys.stderr),
     )
     if settings.metrics_listen:
         host, _, port = settings.metrics_listen.rpartition(":")
