@@ -11,6 +11,8 @@ from son_core.columns import Bools, Floats, Ints
 from son_core.measurements import Measurements
 from son_gateway.feed.layout import Layout
 
+EXPECTED_FOR = 8  # periods; after that a counter is taken to be switched off
+
 
 class Batch(NamedTuple):
     """Some cells' values of some counters, in one period."""
@@ -37,14 +39,14 @@ class Periods:
         self._layout, self._bandwidth_mhz = layout, bandwidth_mhz
         self._period_s, self._wait_s = period_s, wait_s
         self._open: list[_Period] = []
-        self._has = np.zeros((len(bandwidth_mhz), layout.groups), dtype=bool)  # in any period
+        self._last_sent_s = np.full((len(bandwidth_mhz), layout.groups), -np.inf)
 
     def __len__(self) -> int:
         return len(self._open)
 
     def add(self, batch: Batch, now_s: float) -> float | None:
         """Returns the end of the period that took the batch, or None if it has gone out."""
-        self._mark(self._has, batch)
+        np.maximum.at(self._last_sent_s, self._reported(batch), batch.end_s)
         slack_s = self._period_s / 2  # nodes' periods may end some seconds apart
         if batch.end_s < self.closed_s + slack_s:
             return None
@@ -64,10 +66,12 @@ class Periods:
         if now_s >= period.opened_s + self._wait_s:
             return True
         if period.complete is None:
-            came = np.zeros_like(self._has)
+            came = np.zeros(self._last_sent_s.shape, dtype=bool)
             for batch in period.batches:
-                self._mark(came, batch)
-            period.complete = bool(came.any(axis=1).all() and (came >= self._has).all())
+                came[self._reported(batch)] = True
+            period.complete = bool(
+                came.any(axis=1).all() and (came >= self._expected(period)).all()
+            )
         follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s
         return period.complete and follows and ready
 
@@ -75,12 +79,16 @@ class Periods:
         """The oldest period. Afterwards, `closed_s` is its end."""
         period = self._open.pop(0)
         self.closed_s = period.end_s
-        values = np.full((len(self._has), self._layout.width), np.nan)
+        values = np.full((len(self._bandwidth_mhz), self._layout.width), np.nan)
         for batch in period.batches:  # a repeat replaces; it never adds
             row, column = np.nonzero(~np.isnan(batch.values))
             values[batch.cell[row], batch.place[column]] = batch.values[row, column]
-        return self._layout.measurements(values, self._has, self._period_s, self._bandwidth_mhz)
+        has = self._expected(period)
+        return self._layout.measurements(values, has, self._period_s, self._bandwidth_mhz)
 
-    def _mark(self, reported: Bools, batch: Batch) -> None:
+    def _expected(self, period: _Period) -> Bools:
+        return self._last_sent_s >= period.end_s - EXPECTED_FOR * self._period_s
+
+    def _reported(self, batch: Batch) -> tuple[Ints, Ints]:
         row, column = np.nonzero(~np.isnan(batch.values))
-        reported[batch.cell[row], self._layout.group(batch.place)[column]] = True
+        return batch.cell[row], self._layout.group(batch.place)[column]

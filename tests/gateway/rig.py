@@ -6,12 +6,15 @@ from datetime import UTC, datetime
 from itertools import count
 from xml.sax.saxutils import escape, quoteattr
 
+import httpx
+
 from son_core.files.sheet import standard_csv
 from son_gateway import files_only, o1
 from son_gateway.service import GatewaySettings
 from tests.doubles import row_of_sites
 
 NOON_S = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
+SON = ["-c", "from son_cli.main import main; main()"]  # for any Python that has it
 ARCHIVE = "http://www.3gpp.org/ftp/specs/archive/"
 
 
@@ -59,6 +62,18 @@ def pm_file(*infos, node="S0", nr=False):
 def dn(cell, kind="NRCellDU"):
     """Of a cell of `row_of_sites`."""
     return f"ManagedElement=S{cell // 3},GNBDUFunction=7,{kind}=C{cell}"
+
+
+def summary(api):
+    """Empty until the NMS answers."""
+    try:
+        return api.get("/summary").raise_for_status().json()
+    except httpx.ConnectError:
+        return {}
+
+
+def items(api, path, **query):
+    return api.get(path, params=query).raise_for_status().json()["items"]
 
 
 def toml(value):
@@ -118,6 +133,6 @@ class Rig:
         windows, until_s = [], self.now_s + seconds
         while self.now_s < until_s:
             while window := self.adapter.measure(True):
-                windows += [window] * (window.duration_s > 0)
+                windows += [window] * bool(window.duration_s or window.reports)
             self.now_s += step_s
         return windows

@@ -4,11 +4,12 @@ import getpass
 import os
 import socket
 import subprocess
-import time
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 from ncclient import manager
+
+from tests.system.waiting import until
 
 YANG = Path(__file__).parent / "yang"
 SA5 = "urn:3gpp:sa5:_3gpp-"
@@ -23,14 +24,6 @@ NAMESPACE = {
     "NRSectorCarrier": "nr-nrm-nrnetwork-nrsectorcarrier",
     "CommonBeamformingFunction": "nr-nrm-nrnetwork-commonbeamformingfunction",
 }
-
-
-def wait_for(condition, timeout_s=60.0):
-    until_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < until_s, "timed out"
-        time.sleep(0.02)
-    return result
 
 
 def entry(kind, id_, *children, **attributes):
@@ -136,7 +129,7 @@ class Server:
                 for each in (command, [sshd, "-D", "-e", "-f", folder / "sshd.conf"])
             ]
         try:
-            wait_for(lambda: pipe.exists() and "listening" in (folder / "log").read_text(), 20)
+            until(lambda: pipe.exists() and "listening" in (folder / "log").read_text(), 20)
         except AssertionError:
             self.stop()
             raise

@@ -89,6 +89,14 @@ def test_a_mapped_counter_that_is_no_number_is_named(measured, values, message):
         measured(values)
 
 
+def test_a_cell_falls_back_to_another_counter_only_when_the_first_has_long_gone(measured):
+    both = {"DRB.MeanActiveUeDl": 3, "RRC.ConnMean": 50, "RRU.PrbTotDl": 10}
+    second = {"RRC.ConnMean": 50, "RRU.PrbTotDl": 10}
+    periods = ((0, both), (1, second), (9, second))
+    rows = measured(pm_file(*(meas_info(NOON_S + 900 * n, {dn(0): row}) for n, row in periods)))
+    assert [row.get("users") for row in rows] == [3, None, 50]
+
+
 def public(tmp_path, path, site_id, **counters):
     network = row_of_sites(1, site_id=site_id)
     network = replace(network, cells=replace(network.cells, cell_id=np.array(["1", "2", "32"])))

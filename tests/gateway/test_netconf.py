@@ -13,7 +13,8 @@ from son_core.errors import InputError
 from son_gateway.contract import check_adapter
 from tests.doubles import changes_of, row_of_sites
 from tests.gateway.rig import Rig, netconf
-from tests.gateway.server import BASE, carrier, entry, make_key, nr_model, stored, wait_for
+from tests.gateway.server import BASE, carrier, entry, make_key, nr_model, stored
+from tests.system.waiting import until
 
 CELLS = row_of_sites().cells
 START = (60, 19953)
@@ -129,7 +130,7 @@ def test_a_commit_that_is_never_confirmed_is_undone(serve, gateway, monkeypatch)
     monkeypatch.setattr(Commit, "request", commit_and_drop)
     assert adapter.apply(changes_of(0, 7.0)) is None
     assert seen == [(70, 19953)]
-    wait_for(lambda: on_server(server)["C0"] == START)
+    until(lambda: on_server(server)["C0"] == START)
 
 
 def test_a_commit_that_is_acknowledged_but_dropped_is_refused(serve, gateway, monkeypatch):
@@ -150,7 +151,7 @@ def test_a_frozen_node_is_unknown_until_it_thaws_and_stops_no_other(serve, gatew
     np.testing.assert_equal(adapter.read_back().tilt_deg, [np.nan] * 3 + [7, 6, 6])
     assert time.monotonic() - began_s < 30
     servers[0].processes[0].send_signal(signal.SIGCONT)
-    wait_for(lambda: adapter.read_back().tilt_deg[0] == 6)
+    until(lambda: adapter.read_back().tilt_deg[0] == 6)
 
 
 def test_a_node_with_another_host_key_is_not_spoken_to(serve, gateway, tmp_path):
