@@ -25,9 +25,9 @@ TRIALS_PER_MOTOR = 1500
 MAX_USER_TRIALS = 1e8  # users × evaluations, which bounds the time on large networks
 APART_SPACINGS = 3.0  # motors this many site spacings apart are tried at the same time
 # From the first trial to the last:
-HEAT = (0.1, 0.003)  # the loss that is often accepted, in shares of one motor's part of the KPI
+HEAT = (0.06, 0.002)  # the loss that is often accepted, in shares of one motor's part of the KPI
 BLUR = (0.02, 0.003)  # the width of the percentiles' bands, in shares of the users
-STRIDE = (0.2, 0.04)  # a typical move, in shares of the range
+STRIDE = (0.15, 0.02)  # a typical move, in shares of the range
 STAGES = 50
 MOMENTS = 5  # how many of the rounds stand for them all
 MOVES = np.array([[1, 0], [0, 2], [1, 2]])[:, :, None]  # tilt, power or both, in strides
