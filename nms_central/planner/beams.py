@@ -18,9 +18,9 @@ from son_core.network import Network
 
 OFFSET = 0  # degrees by which the beam lies lower than the sheet says
 SHARPNESS = 1  # log of the sheet's beamwidth over the real one
-FLOOR = 2  # dB added to the depth at which side lobes and scatter take over
-BACK = 3  # dB added to the front-to-back ratio, beyond which tilt changes nothing
-SHRINK = 4  # rays that bend over roofs leave the antenna flatter than the straight line
+SHRINK = 2  # rays that bend over roofs leave the antenna flatter than the straight line
+FLOOR = 3  # dB added to the depth at which side lobes and scatter take over
+BACK = 4  # dB added to the front-to-back ratio, beyond which tilt changes nothing
 LEAN, LEAN_KNOTS = 5, 5  # dB a degree of tilt, at 0°, 3°, 9°, 21° and 45° below the antenna
 RIPPLE, RIPPLE_KNOTS = 10, 13  # nulls and lobes: dB at every half beamwidth from the peak
 CORRECTIONS = RIPPLE + RIPPLE_KNOTS

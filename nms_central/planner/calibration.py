@@ -1,47 +1,29 @@
 """Learns the real beams from what the same places heard under different tilts."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
-from nms_central.planner.beams import CORRECTIONS, LEAN_KNOTS, Beams, Links
-from son_core.columns import Bools, Columns, Floats, Ints
+from nms_central.planner.beams import CORRECTIONS, Beams
+from nms_central.planner.pairs import Pairs
+from son_core.columns import Columns, Floats, Ints
+
+Sparse: TypeAlias = "sparse.csr_array[np.float64]"
 
 # How far corrections are expected to stray from zero: those that all cells share, in the order
-# of `beams`, and each cell's own offset and sharpness on top.
-_RIPPLE_DB = [2.0, 2.0, 2.0, 2.0, 1.0, 0.3, 0.3, 0.3, 1.0, 2.0, 2.0, 2.0, 2.0]
-SHARED_SPREAD = np.array([0.7, 0.35, 5.0, 8.0, 0.15, *[0.06] * LEAN_KNOTS, *_RIPPLE_DB])
-OWN_SPREAD = np.array([1.5, 0.1])
+# of `beams`, and each cell's own offset, sharpness and shrink on top.
+_LEAN_DB = [0.02, 0.03, 0.06, 0.15, 0.15]
+_RIPPLE_DB = [1.5, 1.5, 1.5, 1.5, 0.7, 0.2, 0.2, 0.2, 0.7, 1.5, 1.5, 1.5, 1.5]
+SHARED_SPREAD = np.array([0.5, 0.35, 0.25, 5.0, 8.0, *_LEAN_DB, *_RIPPLE_DB])
+OWN_SPREAD = np.array([1.2, 0.1, 0.06])
 OWN = len(OWN_SPREAD)
 
-PAIRS_PER_CELL, MAX_PAIRS = 1500, 600_000
-# A pair's links share its shadowing and position error, and reports are paired more than once.
-DEPENDENCE = 2.5
+DEPENDENCE = 2.5  # reports are paired more than once, and neighbouring places err alike
 MODEL_ERROR_DB = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs(Links):
-    """One link under two tilts. The arrays with two columns hold (before, after)."""
-
-    tilt_deg: Floats
-    level_db: Floats  # RSRP less the cell's power; no lower than `limit_db`
-    limit_db: Floats  # below this, the report would have left the cell out
-    same_user: Bools  # otherwise two users near each other
-    worth: Floats  # the least worthy are forgotten first
-
-    @classmethod
-    def none(cls) -> Self:
-        one, two = np.empty(0), np.empty((0, 2))
-        return cls(one.astype(np.int64), one, one, one, two, two, two, one.astype(bool), one)
-
-    def joined(self, new: Self, cell_count: int) -> Self:
-        pairs = self.concat([replace(self, worth=0.97 * self.worth), new])
-        keep = min(PAIRS_PER_CELL * cell_count, MAX_PAIRS)
-        return pairs.take(np.sort(np.argsort(-pairs.worth, kind="stable")[:keep]))
+OUTLIER_SPREADS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,67 +42,110 @@ class Fit(Columns):
 
 
 def calibrate(beams: Beams, fit: Fit, pairs: Pairs, rounds: int) -> Fit:
-    """Improve a fit by Gauss-Newton steps.
-
-    Reports list only their strongest cells, so a link that weakens drops out, and a plain
-    regression would see too small a change. Both levels of a pair are therefore cut off at the
-    higher of their two limits, which leaves their difference unbiased under the right model.
-    """
-    count = len(fit)
-    own = fit.own
-    shared = fit.corrections[pairs.cell[0]] - _widened(own)[pairs.cell[0]]
-    prior = np.concatenate([SHARED_SPREAD, np.tile(OWN_SPREAD, count)]) ** -2.0
+    """Improve a fit by Gauss-Newton steps of generalised least squares."""
+    count, own = len(fit), fit.own
+    shared = (fit.corrections - _widened(own))[pairs.cell[0]]
+    prior = np.concatenate([np.tile(OWN_SPREAD, count), SHARED_SPREAD]) ** -2.0
+    _, site = np.unique(beams.network.cells.site_id, return_inverse=True)
     for _ in range(rounds):
-        corrections = shared + _widened(own)
-        change_db, slopes = _change_and_slopes(beams, corrections, pairs)
-        limit_db = np.maximum(pairs.limit_db[:, 0] + change_db, pairs.limit_db[:, 1])
-        expected_db = np.maximum(pairs.level_db[:, 0] + change_db - limit_db, 0.0)
-        seen_db = np.maximum(pairs.level_db[:, 1] - limit_db, 0.0)
-        heard = ((expected_db > 0) * 1.0 + (seen_db > 0)) / 2
-        miss_db, weight = _robust(seen_db - expected_db, heard, pairs.same_user)
-
-        own_slopes = _by_cell(slopes[:, :OWN], pairs.cell, count)
-        weighted = slopes * (weight * heard)[:, None]
+        beams = replace(beams, corrections=shared + _widened(own))
+        fair = pairs.take(pairs.fair(_change_db(beams, pairs)))
+        if not len(fair):
+            break
+        change_db, slopes = _change_db(beams, fair), _slopes(beams, fair)
+        miss_db = fair.gain_db - change_db
+        weights = _weights(fair, site[fair.cell], miss_db) / DEPENDENCE
+        own_slopes, weighted = _by_cell(slopes[:, :OWN], fair.cell, count), weights @ slopes
         cross = sparse.csr_array(own_slopes.T @ weighted)
-        own_block = own_slopes.T @ _by_cell(weighted[:, :OWN], pairs.cell, count)
-        blocks = [[own_block, cross], [cross.T, sparse.csr_array(slopes.T @ weighted)]]
-        precision = np.roll(prior, -CORRECTIONS)
-        normal = sparse.block_array(blocks, format="csc") + sparse.diags_array(precision)
-        pull = np.concatenate([own_slopes.T @ (weight * miss_db), (weight * miss_db) @ slopes])
-        pull -= precision * np.concatenate([own.ravel(), shared])
-        # The shared columns come last, so factoring in this order fills nothing in.
-        step = spsolve(normal.tocsc(), pull, permc_spec="NATURAL")
-        own = own + step[:-CORRECTIONS].reshape(count, OWN).clip(-OWN_SPREAD, OWN_SPREAD)
-        shared = shared + step[-CORRECTIONS:].clip(-SHARED_SPREAD, SHARED_SPREAD)
-    return Fit(shared + _widened(own), own, normal.diagonal()[:-CORRECTIONS:OWN] ** -0.5)
+        blocks = [
+            [own_slopes.T @ weights @ own_slopes, cross],
+            [cross.T, sparse.csr_array(slopes.T @ weighted)],
+        ]
+        normal = sparse.block_array(blocks, format="csc") + sparse.diags_array(prior)
+        pull = np.concatenate([own_slopes.T @ (weights @ miss_db), miss_db @ weighted])
+        pull -= prior * np.concatenate([own.ravel(), shared])
+        step = _solved(normal, pull)
+        step /= max(np.abs(step[-CORRECTIONS:] / SHARED_SPREAD).max(), 1.0)
+        own = own + step[:-CORRECTIONS].reshape(count, OWN).clip(-2 * OWN_SPREAD, 2 * OWN_SPREAD)
+        shared = shared + step[-CORRECTIONS:]
+        fit = Fit(shared + _widened(own), own, normal.diagonal()[:-CORRECTIONS:OWN] ** -0.5)
+    return fit
+
+
+def _solved(normal: Sparse, pull: Floats) -> Floats:
+    """The shared columns are dense, so they are eliminated by hand and the rest stays sparse."""
+    own, shared = slice(-CORRECTIONS), slice(-CORRECTIONS, None)
+    cross = normal[own, shared].toarray()
+    factors = splu(normal[own, own].tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    solved = factors.solve(np.column_stack([cross, pull[own]]))
+    reduced = normal[shared, shared].toarray() - cross.T @ solved[:, :-1]
+    step = np.linalg.solve(reduced, pull[shared] - cross.T @ solved[:, -1])
+    return np.concatenate([solved[:, -1] - solved[:, :-1] @ step, step])
 
 
 def _widened(own: Floats) -> Floats:
     return np.pad(own, ((0, 0), (0, CORRECTIONS - OWN)))
 
 
-def _change_and_slopes(beams: Beams, corrections: Floats, pairs: Pairs) -> tuple[Floats, Floats]:
+def _change_db(beams: Beams, pairs: Pairs) -> Floats:
     before_deg, after_deg = pairs.tilt_deg.T.copy()
-
-    def change_db(nudge: Floats | float) -> Floats:
-        nudged = replace(beams, corrections=corrections + nudge)
-        return nudged.loss_db(pairs, before_deg) - nudged.loss_db(pairs, after_deg)
-
-    base_db, nudges = change_db(0.0), SHARED_SPREAD / 20
-    slopes = np.array([change_db(nudge) - base_db for nudge in np.diag(nudges)])
-    return base_db, slopes.T / nudges
+    return beams.loss_db(pairs, before_deg) - beams.loss_db(pairs, after_deg)
 
 
-def _robust(miss_db: Floats, heard: Floats, same_user: Bools) -> tuple[Floats, Floats]:
-    """Misses with outliers reined in, and their weights, from the scatter of each kind of pair."""
-    kind = same_user.astype(np.int64)
-    spread_db = 1.25 * np.bincount(kind, np.abs(miss_db)) / (np.bincount(kind, heard) + 1e-9)
-    spread_db = np.hypot(spread_db, MODEL_ERROR_DB)[kind]
-    return miss_db.clip(-2.5 * spread_db, 2.5 * spread_db), 1 / (DEPENDENCE * spread_db**2)
+def _slopes(beams: Beams, pairs: Pairs) -> Floats:
+    """[row, correction]: how the expected change depends on each."""
+    turned = pairs.tilt_deg[:, 0] != pairs.tilt_deg[:, 1]
+    slopes, pairs = np.zeros((CORRECTIONS, len(pairs))), pairs.take(turned)
+    base_db = _change_db(beams, pairs)
+    for index, nudge in enumerate(np.diag(SHARED_SPREAD / 20)):
+        nudged = replace(beams, corrections=beams.corrections + nudge)
+        slopes[index, turned] = (_change_db(nudged, pairs) - base_db) / nudge[index]
+    return slopes.T
 
 
-def _by_cell(values: Floats, cell: Ints, count: int) -> "sparse.csr_array[np.float64]":
-    """[pair, cell × OWN]: each pair's values in its own cell's columns."""
+def _weights(pairs: Pairs, site: Ints, miss_db: Floats) -> Sparse:
+    """The inverse covariance of the misses.
+
+    Two users near each other differ by their walls, which all their links share, and by their
+    shadowing, which a site's links share. What is left is several times smaller.
+    """
+    _, pair = np.unique(pairs.pair, return_inverse=True)
+    _, first, path = np.unique(pair * (site.max() + 1) + site, True, True)
+    kind = pairs.same_user.astype(np.int64)
+    path_db = np.bincount(path, miss_db) / np.bincount(path)
+    total, _ = _scatter(miss_db, None, kind)
+    across_sites, _ = _scatter(path_db, pair[first], kind[first])
+    own, apart_db = _scatter(miss_db, path, kind)
+    own = np.fmin(own, total) + MODEL_ERROR_DB**2
+    by_path = np.maximum(np.nan_to_num(across_sites) - own / 1.5, 0.01)
+    by_pair = np.maximum(total - by_path - own, 0.01)
+
+    variance = own[kind] * np.maximum(np.abs(apart_db) / np.sqrt(own[kind]) / OUTLIER_SPREADS, 1.0)
+    weights = sparse.diags_array(1 / variance, format="csr")
+    for group, shared in (path, by_path), (pair, by_pair):
+        members = sparse.csr_array((np.ones(len(group)), group, np.arange(len(group) + 1)))
+        spread = weights @ members
+        sizes = np.bincount(group)
+        share = 1 / (np.bincount(group, 1 / shared[kind]) / sizes + spread.sum(axis=0))
+        weights = weights - spread @ sparse.diags_array(share) @ spread.T
+    return weights
+
+
+def _scatter(values: Floats, group: Ints | None, kind: Ints) -> tuple[Floats, Floats]:
+    """Each kind's variance within groups, from absolute deviations (NaN if unknown), and those."""
+    counted = np.ones(len(values))
+    if group is not None:
+        size = np.bincount(group)[group]
+        counted = (size > 1) * 1.0
+        values = values - np.bincount(group, values)[group] / size
+        values = values * np.sqrt(size / np.maximum(size - 1, 1))
+    count = np.bincount(kind, counted, 2)
+    mean = np.bincount(kind, np.abs(values), 2) / np.where(count > 0, count, np.nan)
+    return np.pi / 2 * mean**2, values
+
+
+def _by_cell(values: Floats, cell: Ints, count: int) -> Sparse:
+    """[row, cell × OWN]: each row's values in its own cell's columns."""
     columns = (OWN * cell[:, None] + np.arange(OWN)).ravel()
     starts = np.arange(len(cell) + 1) * OWN
     return sparse.csr_array((values.ravel(), columns, starts), shape=(len(cell), OWN * count))

@@ -21,6 +21,7 @@ AFFECTED_SHARE = 0.03  # of its reports, for a cell to count as part of a distri
 THERMAL_NOISE_DBM = -174.0 + 10 * np.log10(15e3)  # in one resource element
 UNHEARD_PER_WEAKEST = 2.5  # interference from the cells that a full report had no room for
 HORIZON_DEG = 10.0  # no goal lies further from the present tilt
+LEAN_DEG = 5.0  # a link's own trend is followed about this far
 LEAST_ACTIVITY = 0.1  # reference signals are sent even by an idle cell
 
 
@@ -92,7 +93,7 @@ class Model:
         if len(history) > MAX_PLACES:
             every = 1 + len(np.unique(history.place)) // MAX_PLACES
             history = history.take(history.place % every == 0)
-        survey, links = Survey.of(history, windows, beams, settings)
+        survey, links, lean_db = Survey.of(history, windows, beams, settings)
         heard = survey.cell >= 0
         cells = np.union1d(served_by, links.cell)
         local = np.full(len(settings) + 1, -1)
@@ -102,6 +103,9 @@ class Model:
         knots = int((present_knot + np.ceil(turn_range_deg[:, 1]))[cells].max()) + 2
         curves = beams.curves_db(links, (settings[:, 0] - present_knot)[links.cell], knots)
         curves -= curves[np.arange(len(links)), present_knot[links.cell].astype(int), None]
+        if lean_db.any():
+            turn_deg = np.arange(knots) - present_knot[:, None]
+            curves -= lean_db[:, None] * (LEAN_DEG * np.tanh(turn_deg / LEAN_DEG))[links.cell]
         curves *= np.float32(-PER_DB)
 
         noise_dbm = THERMAL_NOISE_DBM + options.noise_figure_db

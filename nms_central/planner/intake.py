@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from nms_central.planner.beams import Beams
-from nms_central.planner.calibration import Pairs, calibrate
+from nms_central.planner.calibration import calibrate
 from nms_central.planner.memory import History, Memory, Windows
+from nms_central.planner.pairs import Pairs
 from nms_central.planner.survey import Survey
 from nms_central.planner.tracking import nearest, recognise
-from son_core.changes import SAME_WITHIN
 from son_core.columns import Bools, Floats, Ints
 from son_core.measurements import Reports
 from son_core.network import Network
 
 NEARBY_M = 100.0
+PARTNERS = 6
 MISSED_REPORTS = 12  # from where a cell used to serve, with none anywhere naming it: an outage
 OUTAGE_RINGS = 3  # of neighbours, which may cover for a cell that is off air
 MAX_PAIRED_REPORTS = 100_000
-FAINTEST_DBM = -140.0
 
 
 def tidy(reports: Reports) -> Reports:
@@ -63,24 +63,31 @@ def take_in(
         # Cells that are gone would only confuse the likeness of users.
         audible = np.where(named[:, None], settings, np.nan)
         recent = np.isin(before.place, before.place[before.age <= _lookback(before)])
-        known, _ = Survey.of(before.take(recent), memory.windows, beams, audible)
+        known, _, _ = Survey.of(before.take(recent), memory.windows, beams, audible)
         match = recognise(new, known)
         found = match >= 0
         place[placed[found]] = known.place[match[found]]
         latest, earlier = _visits(before, place[placed[found]], rng)
         half[placed[found]] = ~before.half[latest]
 
-        partner = nearest(new, before, 1)[:, 0]
-        apart_m = np.hypot(new.x_m - before.x_m[partner], new.y_m - before.y_m[partner])
-        servers = before.cell[partner[apart_m < NEARBY_M], 0]
+        near = nearest(new, before, PARTNERS)
+        apart_m = np.hypot(new.x_m[:, None] - before.x_m[near], new.y_m[:, None] - before.y_m[near])
+        servers = before.cell[near[apart_m[:, 0] < NEARBY_M, 0], 0]
         silent = np.bincount(servers, minlength=len(settings)) >= MISSED_REPORTS
+
+        # Of the strangers nearby, those who saw the most different tilts teach the most.
+        turns = np.nan_to_num(memory.windows.settings[:, :, 0] - audible[:, 0]) ** 2
+        contrast = turns[before.age[near][:, :, None], new.cell[:, None, :3]].sum(axis=2)
+        merit = (contrast + 1e-3) / (apart_m**2 + 30.0**2) * (apart_m < NEARBY_M)
+        partner = near[np.arange(len(new)), merit.argmax(axis=1)]
         partner[found] = earlier
-        rows = rng.permutation(np.flatnonzero(found | (apart_m < NEARBY_M)))[:MAX_PAIRED_REPORTS]
+        rows = rng.permutation(np.flatnonzero(found | merit.any(axis=1)))[:MAX_PAIRED_REPORTS]
         partners = before.take(partner[rows])
-        pairs = _pairs(beams, memory.windows, partners, new.take(rows), audible, found[rows], rng)
+        then = memory.windows.settings[partners.age[:, None], partners.cell]
+        pairs = Pairs.of(beams, (partners, new.take(rows)), then, audible, found[rows], rng)
         if len(pairs):
             pairs = memory.pairs.joined(pairs, len(settings))
-            fit = calibrate(beams, memory.fit, pairs, rounds=1 if len(memory.pairs) else 3)
+            fit = calibrate(beams, memory.fit, pairs, rounds=1 if len(memory.windows) > 3 else 2)
             memory = replace(memory, pairs=pairs, fit=fit)
 
     # A cell that is off air stays so until it is heard again.
@@ -147,45 +154,3 @@ def _visits(history: History, place: Ints, rng: np.random.Generator) -> tuple[In
     order = np.lexsort((history.age, history.place))
     first, end = (history.place[order].searchsorted(place, side) for side in ("left", "right"))
     return order[first], order[rng.integers(first, end)]
-
-
-def _pairs(
-    beams: Beams,
-    windows: Windows,
-    before: History,
-    after: Reports,
-    settings: Floats,
-    same_user: Bools,
-    rng: np.random.Generator,
-) -> Pairs:
-    """A pair for each cell that either report names, if its tilt differed between them."""
-    cell = np.concatenate([before.cell, after.cell], axis=1)
-    width = before.cell.shape[1]
-    twice = (after.cell[:, :, None] == before.cell[:, None]).any(axis=2)
-    cell[:, width:][twice] = -1
-    then, now = windows.settings[before.age[:, None], cell], settings[cell]
-    row, column = ((cell >= 0) & (np.abs(now - then)[..., 0] > SAME_WITHIN)).nonzero()
-    cell, both = cell[row, column], np.stack([then[row, column], now[row, column]], axis=1)
-
-    levels_dbm, limits_dbm = [], []
-    for reports in (before, after):
-        weakest_dbm = np.fmin.reduce(reports.rsrp_dbm, axis=1)
-        # A short list may mean that nothing else was audible, or that the phone keeps it short.
-        listed = (reports.cell >= 0).sum(axis=1)
-        full = listed >= np.median(listed) if len(listed) else listed > 0
-        limit_dbm = np.where(full, weakest_dbm, np.minimum(weakest_dbm, FAINTEST_DBM))[row]
-        named = reports.cell[row] == cell[:, None]
-        level_dbm = np.where(named, reports.rsrp_dbm[row], -np.inf).max(axis=1)
-        levels_dbm.append(np.maximum(level_dbm, limit_dbm))
-        limits_dbm.append(limit_dbm)
-    links = beams.links(cell, (before.x_m + after.x_m)[row] / 2, (before.y_m + after.y_m)[row] / 2)
-    tilt_deg, power_dbm = both[..., 0], both[..., 1]
-    worth = np.abs(tilt_deg[:, 1] - tilt_deg[:, 0]) * rng.uniform(0.2, 1.0, len(row))
-    return Pairs(
-        *vars(links).values(),
-        tilt_deg,
-        np.column_stack(levels_dbm) - power_dbm,
-        np.column_stack(limits_dbm) - power_dbm,
-        same_user[row],
-        worth,
-    )

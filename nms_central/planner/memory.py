@@ -7,7 +7,8 @@ from typing import Any, Self, get_type_hints
 
 import numpy as np
 
-from nms_central.planner.calibration import Fit, Pairs
+from nms_central.planner.calibration import Fit
+from nms_central.planner.pairs import Pairs
 from son_core.columns import Bools, Columns, Floats, Ints, Texts
 from son_core.errors import InputError
 from son_core.geometry import turn_deg

@@ -12,6 +12,6 @@ class Options(BaseModel):
     weak_rsrp_dbm: float = Field(-110.0, ge=-156.0, le=-31.0)
     overlap_db: float = Field(6.0, ge=-20.0, le=40.0)
     noise_figure_db: float = Field(9.0, ge=0.0, le=30.0)  # of the phones
-    # The share of the user KPI that going from no power to full power everywhere must earn.
-    power_price: float = Field(0.04, ge=0.0, le=10.0)
+    # The share of the user KPI that doubling the starting power must earn.
+    power_price: float = Field(0.013, ge=0.0, le=10.0)
     min_reports: int = Field(40, ge=1)  # that must hear a cell before it may move

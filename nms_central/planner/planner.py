@@ -102,7 +102,7 @@ def plan(
         )
         cells, count = model.cells, len(served_by)
         needed = np.interp(calm[free].min(), CALM_WINDOWS, NEEDED_GAIN)
-        fullness = np.nan_to_num(watts(new[cells, 1]) / watts(rules.power_max_dbm[cells]))
+        fullness = np.nan_to_num(watts(new[cells, 1]) / watts(records.first[cells, 1]).mean())
         _, motor = np.unique(rules.motor[cells], return_inverse=True)
         leader = np.unique(motor, return_index=True)[1][motor]
         cost = (MOVE_COST + needed / 8) / count * np.array([1.0, 0.5 / DB_PER_DEG])

@@ -31,10 +31,11 @@ class Survey(Columns):
     @classmethod
     def of(
         cls, history: History, windows: Windows, beams: Beams, settings: Floats
-    ) -> tuple[Self, Links]:
+    ) -> tuple[Self, Links, Floats]:
         """Predict by difference. Cells whose `settings` are NaN are off air.
 
-        The links are those of `cell >= 0`, in row order.
+        The links are those of `cell >= 0`, in row order. With them comes each one's lean: the
+        dB a degree by which its own reports depart from the beam.
         """
         place, row = np.unique(history.place, return_inverse=True)
         fading = FADING**history.age
@@ -55,8 +56,10 @@ class Survey(Columns):
         seen = links.take(link)
         then_deg, then_dbm = windows.settings[history.age[report], seen.cell].T.copy()
         path_db = history.rsrp_dbm[slot >= 0] - then_dbm + beams.loss_db(seen, then_deg)
-        turn = (then_deg - settings[seen.cell, 0]) / TRUSTED_TURN_DEG
-        trust = fading[report] / (1 + turn**2)
+        turn = then_deg - settings[seen.cell, 0]
+        trust = fading[report] / (1 + (turn / TRUSTED_TURN_DEG) ** 2)
+        lean_db = _leans_db(link, turn, path_db, len(links))
+        path_db -= lean_db[link] * turn
         key, size = 2 * link + history.half[report], 2 * len(links)
         sums, trusts = (np.bincount(key, v, size).reshape(-1, 2) for v in (trust * path_db, trust))
 
@@ -66,7 +69,25 @@ class Survey(Columns):
         halves_dbm[heard] = sent_dbm[:, None] + sums / np.where(trusts > 0, trusts, np.nan)
         weight = np.bincount(row, fading * history.weight)
         survey = cls(place, x_m, y_m, weight, visits, cell, rsrp_dbm, halves_dbm.swapaxes(1, 2))
-        return survey.take(heard[:, 0]), links
+        return survey.take(heard[:, 0]), links, lean_db
+
+
+def _leans_db(link: Ints, turn_deg: Floats, path_db: Floats, count: int) -> Floats:
+    """Each link's own trend with tilt, shrunk by how much of all the trends is noise."""
+    if len(link) == count:
+        return np.zeros(count)
+    visits = np.bincount(link, minlength=count)
+    turn_deg, path_db = (v - (np.bincount(link, v) / visits)[link] for v in (turn_deg, path_db))
+    spread, trend = np.bincount(link, turn_deg**2), np.bincount(link, turn_deg * path_db)
+    turned = spread > 0.1
+    if not turned.any():
+        return np.zeros(count)
+    explained = (trend[turned] ** 2 / spread[turned]).sum()
+    # Until links have been seen three times, the noise is a guess.
+    free = len(link) - count - turned.sum()
+    noise = (path_db @ path_db - explained + 20 * 1.5**2) / (free + 20)
+    signal = max(explained - noise * turned.sum(), 0.0) / spread.sum()
+    return np.asarray(trend * signal / (spread * signal + noise))
 
 
 @compiled
