@@ -1,7 +1,8 @@
 """DECCO's policy network and its REINFORCE gradient (DECCO paper, section IV-B).
 
 A model's values are each layer's weights, then its biases: inputs-100-100-300, with ReLU and
-softmax. The paper's two inputs are CASE and CESE; the rich state adds the load and user quality.
+softmax. The paper's two inputs are CASE and CESE; the rich state adds the number of users, their
+mean and worst SINR, and η.
 """
 
 from itertools import pairwise
@@ -9,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from son_core.columns import Floats, Ints
+from son_core.mimo import SectorEfficiency
 
 SINR_LEVELS_DB = np.arange(1.0, 16.0)
 GAUSS_RATIOS = np.arange(25.0, 501.0, 25.0)
@@ -18,14 +20,27 @@ ACTION_RATIO = np.tile(GAUSS_RATIOS, len(SINR_LEVELS_DB))
 STATE_SLOTS = 50  # that CASE and CESE are taken over
 EPISODE_STEPS = 20
 DISCOUNT = 0.9
-PAPER_INPUTS, RICH_INPUTS = 2, 4
+PAPER_INPUTS, RICH_INPUTS = 2, 6
+SE_SCALE = 25.0
 HIDDEN = (100, 100)
 
 
-def state(case: Floats, cese: Floats, users: Floats, user_sinr_db: Floats) -> Floats:
-    """[..., 4] inputs, each of the order of 1. The paper's policy reads the first two."""
-    inputs = case / 25, cese / 25, (users - 15) / 10, (user_sinr_db - 15) / 5
-    return np.stack(np.broadcast_arrays(*inputs), axis=-1)
+def state(seen: SectorEfficiency, eta: float) -> Floats:
+    """[sector, input], each of the order of 1. The paper's policy reads the first two."""
+    inputs = (
+        seen.case / SE_SCALE,
+        seen.cese / SE_SCALE,
+        (np.minimum(seen.users, 40) - 15) / 10,  # the bounds are those of what it is trained on
+        (np.clip(seen.user_sinr_db, 10, 35) - 22) / 4,
+        (np.clip(seen.worst_sinr_db, -5, 30) - 13) / 5,
+        eta_input(np.full(len(seen), eta)),
+    )
+    return np.column_stack(inputs)
+
+
+def eta_input(eta: Floats) -> Floats:
+    """The last input."""
+    return 4 * eta - 2
 
 
 def reward(before: Floats, after: Floats, eta: float) -> Floats:

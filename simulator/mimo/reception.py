@@ -1,15 +1,15 @@
 """What each scheduled user receives from every beam in the network. Compiled."""
 
 import numpy as np
-from numba import njit
 
 from simulator.mimo.coefficients import Phasors
 from simulator.mimo.covariance import COLUMNS, PORT_ROWS, PORTS
 from simulator.mimo.rays import Singles
 from son_core.columns import Floats, Ints
+from son_core.compiled import compiled
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def receive(
     scheduled: Ints, beams: Phasors, near: Ints, rows: Phasors, far_lags: Singles, power: Floats
 ) -> None:
@@ -48,7 +48,7 @@ def receive(
                     power[user, kind] += amplitude.real**2 + amplitude.imag**2
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _autocorrelate(beams: Phasors, out: Singles) -> None:
     """Laid out like `port_lags`, with the mirrored column lags counted in."""
     products = beams.T @ beams.conj()

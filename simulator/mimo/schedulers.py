@@ -1,13 +1,14 @@
 """The schedulers by name: how each picks users, and whom it asks neighbours to protect."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from simulator.mimo import selection
 from simulator.mimo.coefficients import Phasors
 from simulator.mimo.selection import Complexes
+from simulator.mimo.table import Mimo
 from son_core.columns import Floats, Ints
 from son_core.decco import DECCO
 from son_core.errors import InputError
@@ -20,13 +21,19 @@ class Scheduler:
     fairness: float = 1.0  # a user's weight is its average rate to the minus this
     interferers: int = 1  # the most that one user reports
     within_db: float = 6.0  # of its server
-    patience: float = 1.0  # `search` judges a set with the weights to the power of this
-    noise_share: float = 0.5  # that leakage-aware beams weigh against leakage
+    noise_share: float = 0.5  # how much leakage-aware beams weigh noise against leakage
 
     @property
     def leakage_aware(self) -> bool:
         """All its users report, and its beams weigh leakage instead of forcing zeros."""
         return self.picks == "greedy"
+
+    def with_feedback_of(self, table: Mimo) -> Self:
+        return replace(
+            self,
+            interferers=table.interferers or self.interferers,
+            within_db=table.interferers_within_db or self.within_db,
+        )
 
 
 SCHEDULERS = {

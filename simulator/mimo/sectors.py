@@ -26,7 +26,7 @@ class Sectors:
     members: Ints  # [sector, place]: its users with data to send
 
     def __init__(self, table: Mimo, scheduler: Scheduler, radiation: Radiation) -> None:
-        self.table, self.scheduler = table, scheduler
+        self.table, self.scheduler = table, scheduler.with_feedback_of(table)
         users, count = radiation.ranked.shape
         self.sinr_min_db = np.full(count, table.fo_sinr_min_db)
         self.gauss_ratio = np.full(count, table.fo_gauss_ratio)
@@ -137,7 +137,7 @@ class Sectors:
                 pair = self.sinr_min_db, self.gauss_ratio
                 return schedulers.by_thresholds(gram, order, *pair, most)[0]
             case "search":
-                return schedulers.by_search(gram, order, weight**self.scheduler.patience, most)
+                return schedulers.by_search(gram, order, weight, most)
             case "greedy":
                 return schedulers.greedily(gram, order, weight, most)
 

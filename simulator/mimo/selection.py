@@ -6,17 +6,17 @@ into the Gram matrix, padded with -1.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from son_core.columns import Floats, Ints
+from son_core.compiled import compiled
 
 Complexes = NDArray[np.complex128]
 
 DEPENDENT = 1e-12  # a user with no more than this share of its channel outside the set's span
 
 
-@njit(cache=True)
+@compiled()
 def select_by_thresholds(
     gram: Complexes, order: Ints, sinr_min: Floats, gauss_ratio: Floats, chosen: Ints, sinr: Floats
 ) -> None:
@@ -33,7 +33,7 @@ def select_by_thresholds(
         )
 
 
-@njit(cache=True)
+@compiled()
 def select_by_search(
     gram: Complexes, order: Ints, weight: Floats, sinr_levels: Floats, ratios: Floats, chosen: Ints
 ) -> None:
@@ -63,7 +63,7 @@ def select_by_search(
                 condition = _condition(work[0], work[1], size, ratios[-1] ** 2, 0.0, work)
 
 
-@njit(cache=True)
+@compiled()
 def select_greedily(gram: Complexes, order: Ints, weight: Floats, chosen: Ints) -> None:
     """Fill `chosen`, each time with the user who most raises the weighted sum rate.
 
@@ -95,7 +95,7 @@ def select_greedily(gram: Complexes, order: Ints, weight: Floats, chosen: Ints) 
             _extend(inverse, size, lean, rest, inverse)
 
 
-@njit(cache=True)
+@compiled()
 def _admit(
     gram: Complexes, order: Ints, sinr_min: float, ratio: float, members: Ints, work: Complexes
 ) -> float:
@@ -129,7 +129,7 @@ def _admit(
     return 1 / trace if size else 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _outside(
     gram: Complexes, members: Ints, size: int, user: int, inverse: Complexes, lean: Complexes
 ) -> float:
@@ -147,7 +147,7 @@ def _outside(
     return rest if rest > DEPENDENT * own else 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _extend(inverse: Complexes, size: int, lean: Complexes, rest: float, out: Complexes) -> None:
     """The inverse with one more user, by blocks."""
     for i in range(size):
@@ -158,7 +158,7 @@ def _extend(inverse: Complexes, size: int, lean: Complexes, rest: float, out: Co
     out[size, size] = 1 / rest
 
 
-@njit(cache=True)
+@compiled()
 def _condition(
     block: Complexes, inverse: Complexes, size: int, low: float, high: float, work: Complexes
 ) -> float:
@@ -178,7 +178,7 @@ def _condition(
     return _largest_eigenvalue(block, size, work) * _largest_eigenvalue(inverse, size, work)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _largest_eigenvalue(matrix: Complexes, size: int, work: Complexes) -> float:
     """Square a positive definite matrix until it has rank one. LAPACK is slower at this size."""
     value, squares = _trace_and_squares(matrix, size)
@@ -203,7 +203,7 @@ def _largest_eigenvalue(matrix: Complexes, size: int, work: Complexes) -> float:
     return value
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _trace_and_squares(matrix: Complexes, size: int) -> tuple[float, float]:
     trace, squares = 0.0, 0.0
     for i in range(size):
@@ -213,6 +213,6 @@ def _trace_and_squares(matrix: Complexes, size: int) -> tuple[float, float]:
     return trace, squares
 
 
-@njit(cache=True)
+@compiled()
 def _power(value: complex) -> float:
     return value.real * value.real + value.imag * value.imag

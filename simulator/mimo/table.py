@@ -18,6 +18,8 @@ class Mimo(Table):
     edge_sinr_db: float = Field(8.0, ge=-10, le=30)  # for schedulers without a fixed SINR_min
     nulls: Literal["scheduled", "all", "off"] = "scheduled"  # which reporters get a null
     max_nulls: int = Field(4, ge=1, le=32)
+    interferers: int | None = Field(None, ge=1, le=8)  # that a user reports; else by scheduler
+    interferers_within_db: float | None = Field(None, gt=0, le=30)  # of its server; likewise
     whiten: bool = True  # predict with each user's mean interference, not with noise alone
     csi_error: Share = 0.0  # variance of the estimate's error, over the link's mean gain
     csi_delay_ms: float = Field(0.0, ge=0, le=1000)

@@ -48,7 +48,9 @@ class World:
     def with_reported_neighbours(self, network: Network) -> Network:
         """Add a relation wherever a user hears a strong interferer, as real cells do by ANR."""
         everyone = np.ones(len(self.start.server), dtype=bool)
-        heard = strong_interferers(self.start, SCHEDULERS["slnr"], everyone)
+        heard = strong_interferers(
+            self.start, SCHEDULERS["slnr"].with_feedback_of(self.table), everyone
+        )
         cell, place = np.nonzero(network.neighbours >= 0)
         pairs = np.hstack([[cell, network.neighbours[cell, place]], [heard.cell, heard.interferer]])
         return replace(network, neighbours=neighbour_table(pairs.T, len(self.cells)))

@@ -68,7 +68,7 @@ class DeccoTuner:
     def _act(self, seen: SectorEfficiency, view: View) -> list[int]:
         """Each sector's action, or -1 to hold."""
         round_ = view.window.round
-        states = policy.state(seen.case, seen.cese, seen.users, seen.user_sinr_db)
+        states = policy.state(seen, self._options.eta)
         policies = {name: policy.Policy(model.values) for name, model in self._models(view).items()}
         actions = []
         for row, cell in enumerate(seen.cell.tolist()):
