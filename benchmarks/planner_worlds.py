@@ -12,10 +12,9 @@ import numpy as np
 
 from nms_central.planner.memory import Memory
 from nms_central.planner.options import Options
-from nms_central.planner.planner import plan
+from nms_central.planner.planner import Outcome, plan
 from simulator.scenario import Scenario, load_scenario
 from simulator.simulator import Simulator
-from son_core.changes import Changes
 from son_core.files.msi import read_msi
 from son_core.files.sheet import read_sheet
 from son_core.limits import PROFILES, CellRules
@@ -48,17 +47,14 @@ def munich_crowds(data: Path) -> Scenario:
 
 
 def bangalore(data: Path, **changes: object) -> Scenario:
-    sheet = read_sheet(data / "sites" / "bangalore_lte.csv", simulation=True)
-    world = Scenario().changed(users=STRANGERS, crowds=[{"count": 3, "users": 75}], **changes)
-    return world.on_network(sheet.network())
+    world = load_scenario(data / "sites" / "bangalore_lte.csv")
+    return world.changed(users=STRANGERS, crowds=[{"count": 3, "users": 75}]).changed(**changes)
 
 
 def bangalore_nulls(data: Path) -> Scenario:
     """A dipole column with side lobes and nulls, tilts off the sheet's, and users on all floors."""
-    world = bangalore(
-        data, antenna={"model": "column", "tilt_error_deg": 1.5}, reports={"noise_db": 2}
-    )
-    return world.changed(users={"upper_floors": True}).on_network(world.sheet)
+    antenna = {"model": "column", "tilt_error_deg": 1.5}
+    return bangalore(data, antenna=antenna, reports={"noise_db": 2}, users={"upper_floors": True})
 
 
 def bangalore_hata(data: Path) -> Scenario:
@@ -93,7 +89,7 @@ def lavras(data: Path) -> Scenario:
     return world.on_network(sheet.network())
 
 
-def plans(simulator: Simulator, count: int, options: Options) -> Iterator[None]:
+def plans(simulator: Simulator, count: int, options: Options) -> Iterator[Outcome]:
     """Pause after each plan is applied. The planner gets no counters and no pattern files."""
     cells = simulator.network.cells
     told = replace(simulator.network, patterns=())
@@ -101,10 +97,10 @@ def plans(simulator: Simulator, count: int, options: Options) -> Iterator[None]:
     rules, limits = CellRules.of(told), PROFILES["simulation"]
     for _ in range(count):
         reports = simulator.measure(with_reports=True).reports
-        now = simulator.tilt_deg, simulator.power_dbm
-        counters = replace(Measurements.missing(every), tilt_deg=now[0], power_dbm=now[1])
+        now = simulator.read_back()
+        counters = Measurements.missing(every)
+        counters = replace(counters, tilt_deg=now.tilt_deg, power_dbm=now.power_dbm)
         outcome = plan(memory, told, counters, reports, rules, limits, options)
         memory = outcome.memory
-        simulator.apply(Changes(every, *outcome.new.T, *now))
-        simulator.outcome = outcome
-        yield
+        simulator.apply(outcome.proposals)
+        yield outcome

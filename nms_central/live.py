@@ -43,8 +43,9 @@ class Live:
         self.efficiency: SectorEfficiency | None = None
         self.sample: Sample | None = None
         verify = self.workflow.limits.verify
-        for self.sample in History(connection, self.slots).recent(MEMORY_S if verify else 0.0):
-            self.workflow.judge.observe(self.sample.time_s, self.sample.measurements())
+        for sample in History(connection, self.slots).recent(MEMORY_S if verify else 0.0):
+            self.workflow.judge.observe(sample.time_s, sample.measurements())
+            self.sample = sample
         self._unsaved = Unsaved()
         self._samples: deque[Sample] = deque(maxlen=MAX_UNSAVED_CELL_PERIODS // len(network.cells))
         self._documents: dict[str, Write] = {}  # only the last of each name need be written
@@ -76,7 +77,7 @@ class Live:
 
     def restart_comparison(self) -> None:
         """The settings in force have become the baseline."""
-        self._set_before(self.sample and Before.of(self.sample, None))
+        self._set_before(Before.of(self.sample, None) if self.sample else None)
         if self.reports:
             self.take_reports(self.reports, at_baseline=True)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import nan
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class Sample:
 
     def measurements(self) -> Measurements:
         """The counters again, without their histograms."""
-        counters = {name: self.figure(name) for name in COUNTERS[1:]}
+        counters: dict[str, Any] = {name: self.figure(name) for name in COUNTERS[1:]}
         missing = Measurements.missing(np.arange(len(self.cells)))
         return replace(missing, on_air=self.figure("on_air") != 0, **counters)
 

@@ -83,7 +83,7 @@ class Antennas:
 
 def single(values: Floats) -> Floats:
     """Single precision is good to 0.0001 dB, and twice as fast."""
-    return values.astype(np.float32)  # type: ignore[return-value]
+    return values.astype(np.float32)
 
 
 for _formula in antenna.horizontal_loss_db, antenna.parametric_loss_db:

@@ -24,6 +24,13 @@ class Tally:
     cell_se: Floats
     network_kbps: Floats  # [percentile]
 
+    @property
+    def percentiles(self) -> dict[str, Floats]:
+        """The cells', named as in `Measurements`."""
+        (edge_kbps, median_kbps), (edge_se, median_se) = self.cell_kbps, self.cell_se
+        kbps = {"edge_kbps": edge_kbps, "median_kbps": median_kbps}
+        return kbps | {"edge_se": edge_se, "median_se": median_se}
+
 
 def tally(service: Service) -> Tally:
     cells = len(service.load)

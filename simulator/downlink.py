@@ -7,7 +7,7 @@ from scipy.special import digamma
 
 from simulator.channel import Links
 from simulator.scenario import Scenario
-from son_core.columns import Floats, Ints
+from son_core.columns import Bools, Floats, Ints
 from son_core.compiled import compiled
 from son_core.network import Cells
 
@@ -131,8 +131,8 @@ class Downlink:
         demand_kbps = weight * (self.traffic.demand_kbps or 0.0)
         return self._per_cell(service.server, hz_per_bit) * demand_kbps / self.used_khz
 
-    def _per_cell(self, server: Ints, values: Floats) -> Floats:
-        return np.bincount(server + 1, values, len(self.used_khz) + 1)[1:]
+    def _per_cell(self, server: Ints, values: Floats | Bools) -> Floats:
+        return np.asarray(np.bincount(server + 1, values, len(self.used_khz) + 1)[1:])
 
 
 @compiled()

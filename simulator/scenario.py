@@ -98,11 +98,13 @@ class Scenario(tables.Table):
         """A checked copy: `changed(layout={"spacing_m": 800})` keeps the layout's other keys."""
         other = validated(type(self), _merged(self.model_dump(), changes), self.source)
         other._source = self._source
-        if other._files() == self._files():
-            other._sheet, other._gain_maps = self._sheet, self._gain_maps
-            other._patterns, other._notes = self._patterns, self._notes
+        other._patterns = self._patterns
+        if other.antenna.patterns != self.antenna.patterns:
+            other._read_patterns()
+        if other._layout_files() == self._layout_files():
+            other._sheet, other._gain_maps, other._notes = self._sheet, self._gain_maps, self._notes
         else:
-            other._read_files()
+            other._read_layout()
         return other
 
     def on_network(self, network: Network) -> Self:
@@ -111,11 +113,11 @@ class Scenario(tables.Table):
         other._sheet = network
         return other
 
-    def _files(self) -> object:
+    def _layout_files(self) -> object:
         keys = {"sheet", "columns", "assume", "where", "join", "distinct", "worksheet", "gain_maps"}
-        return self.layout.model_dump(include=keys), self.antenna.patterns
+        return self.layout.model_dump(include=keys)
 
-    def _read_files(self) -> None:
+    def _read_layout(self) -> None:
         layout = self.layout
         if layout.sheet:
             from son_core.files.sheet import read_sheet
@@ -134,6 +136,8 @@ class Scenario(tables.Table):
             self._notes = tuple(sheet.notes)
         if layout.gain_maps:
             self._gain_maps = read_gain_maps(Path(layout.gain_maps))
+
+    def _read_patterns(self) -> None:
         self._patterns = tuple(map(read_msi, self.antenna.patterns))
 
 
@@ -151,13 +155,14 @@ def load_scenario(
     source = str(name_or_path)
     scenario = validated(Scenario, _keys(source, Path(), ()), source)
     scenario._source = source
+    scenario._read_patterns()
     if columns or assume or where:
         if not scenario.layout.sheet:
             raise InputError(f"{source}: --column, --assume and --where need a cell sheet")
         return scenario.changed(
             layout={"columns": dict(columns), "assume": dict(assume), "where": dict(where)}
         )
-    scenario._read_files()
+    scenario._read_layout()
     return scenario
 
 

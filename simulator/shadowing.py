@@ -1,6 +1,7 @@
 """Random fields fixed to the ground, so that a user who barely moves sees the same value."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -41,10 +42,10 @@ class Shadowing:
         """[site, place]: standard normal values, correlated between places and between sites."""
         offset = np.zeros((1 + len(site), 2), dtype=np.int64)  # row 0: the part all sites share
         offset[1:] = self._offset[site]
-        values = np.empty((len(offset), len(x_m)), dtype=np.float32)
+        values: Any = np.empty((len(offset), len(x_m)), dtype=np.float32)
         column, row = x_m * self._per_m, y_m * self._per_m
         _interpolate(self._squares, offset, column, row, self._site_correlation, values)
-        return values[1:]  # type: ignore[return-value]
+        return np.asarray(values[1:])
 
     def uniform(self, site: Ints, x_m: Floats, y_m: Floats) -> Floats:
         """[site, place]: values from 0 to 1, correlated between places only."""

@@ -98,8 +98,7 @@ class Simulator:
             counted.users * weight,
             service.load,
             self.downlink.carried_kbps(service, weight),
-            *counted.cell_kbps,
-            *counted.cell_se,
+            **counted.percentiles,
             histogram=counted.histogram * weight,
         )
         reports = self.reports() if with_reports else None

@@ -30,7 +30,7 @@ def cells(
 ) -> None:
     """Read a cell sheet, show how it was understood, and write the standard form."""
     from son_core.files.sheet import read_sheet
-    from son_core.files.source import check_not_input, write_atomic
+    from son_core.files.source import check_output, write_atomic
     from son_core.files.summary import describe_sheet
 
     read = read_sheet(
@@ -45,6 +45,6 @@ def cells(
     )
     typer.echo(describe_sheet(read))
     if out:
-        check_not_input(out, sheet, *(join or ()))
+        check_output(out, sheet, *(join or ()))
         write_atomic(out, read.standard_csv(out.parent))
         typer.echo(f"Wrote {out}", err=True)

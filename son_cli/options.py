@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
 import json
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,6 +49,18 @@ def pairs(options: list[str] | None) -> dict[str, str]:
         if "=" not in option:
             raise InputError(f"{option!r} should have the form NAME=VALUE")
     return dict(option.split("=", 1) for option in options or ())
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[..., None]]:
+    """On standard error, if that is a terminal. Call what it gives to advance it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda *_: progress.advance(task)
 
 
 def scenario_from(name: str, column: list[str] | None, assume: list[str] | None) -> "Scenario":

@@ -14,6 +14,7 @@ from son_cli.options import (
     SeedOption,
     SetOption,
     control_from,
+    progress_bar,
     scenario_from,
 )
 
@@ -42,7 +43,6 @@ def run(
     from pathlib import Path
 
     from rich.console import Console
-    from rich.progress import Progress
 
     from son_core.model_files import read_model
     from son_lab import runner, summary
@@ -52,12 +52,8 @@ def run(
         controller or ("fixed" if world.mimo else "rlfnn"), scheduler, seed, set_
     )
     models = [read_model(Path(path)) for path in model or ()]
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        task = progress.add_task(control.controller, total=rounds or world.rounds)
-        done = runner.run(
-            world, control, rounds, models=models, on_round=lambda _: progress.advance(task)
-        )
+    with progress_bar(control.controller, rounds or world.rounds) as advance:
+        done = runner.run(world, control, rounds, models=models, on_round=advance)
     if as_json:
         print(json.dumps(summary.as_data(done, world.name, control), indent=2))
     else:

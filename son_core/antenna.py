@@ -30,7 +30,7 @@ def antenna_angles_deg(
     return np.degrees(across), np.degrees(below)
 
 
-def horizontal_loss_db(across_deg: Floats, h_beamwidth_deg: Floats) -> Floats:
+def horizontal_loss_db(across_deg: Floats, h_beamwidth_deg: Floats | float) -> Floats:
     """The parametric pattern's horizontal parabola, before any cap; 0 for an omni."""
     # Plain arithmetic, here and below, because the simulator compiles it for single numbers.
     return 12.0 * (across_deg / h_beamwidth_deg) ** 2 * (h_beamwidth_deg < OMNI_DEG)
@@ -39,8 +39,8 @@ def horizontal_loss_db(across_deg: Floats, h_beamwidth_deg: Floats) -> Floats:
 def parametric_loss_db(
     across_deg: Floats,
     off_beam_deg: Floats,
-    h_beamwidth_deg: Floats,
-    v_beamwidth_deg: Floats,
+    h_beamwidth_deg: Floats | float,
+    v_beamwidth_deg: Floats | float,
     front_to_back_db: float = FRONT_TO_BACK_DB,
     side_lobe_db: float = SIDE_LOBE_DB,
 ) -> Floats:

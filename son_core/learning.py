@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -65,6 +65,10 @@ class Wishes:
     power_dbm: Floats
     reason: Texts
     contributions: tuple[Contribution, ...] = ()
+
+    @classmethod
+    def hold(cls, count: int) -> Self:
+        return cls(np.full(count, np.nan), np.full(count, np.nan), np.full(count, ""))
 
 
 class Tuner(Protocol):

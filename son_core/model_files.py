@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from son_core import fuzzy
+from son_core import fuzzy, policy
 from son_core.columns import Floats
+from son_core.decco import DECCO, model_names, runs_decco
 from son_core.errors import InputError
 from son_core.files.source import read_bytes, write_atomic
 from son_core.learning import Model
@@ -26,6 +28,7 @@ MAX_VALUE = 1e3  # so that updates, which are of the values' own size, can alway
 FAULTS: dict[str, Callable[[Floats], str | None]] = {
     "rlfnn": fuzzy.fault,
     "rlfnn-paper": fuzzy.fault,
+    DECCO: policy.fault,
 }
 
 
@@ -36,7 +39,24 @@ def starting_models(control: Control, network: Network) -> tuple[Model, ...]:
         models.append(read_model(SHIPPED / "rlfnn.json"))
     if control.controller == "rlfnn-paper":
         models.append(Model("rlfnn-paper", 0, fuzzy.blank_values()))
+    if runs_decco(control, network):
+        shipped = read_model(SHIPPED / "decco.json")
+        models += [
+            replace(shipped, name=name) for name in sorted(set(model_names(control, network)))
+        ]
     return tuple(models)
+
+
+def in_place_of(given: Iterable[Model], names: Iterable[str]) -> list[Model]:
+    """The given models under the names in use. One without a group serves its whole family."""
+    placed, names = [], list(names)
+    for model in given:
+        own = [name for name in names if model.name in (name, name.partition("/")[0])]
+        if not own:
+            used = ", ".join(names) or "none"
+            raise InputError(f"the controllers use no model {model.name}; theirs are: {used}")
+        placed += [replace(model, name=name) for name in own]
+    return placed
 
 
 def model_to_dict(model: Model, about: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def eta_input(eta: Floats) -> Floats:
 
 def reward(before: Floats, after: Floats, eta: float) -> Floats:
     """±1 for CASE and for CESE not falling between two states, weighted by η (eq. 17 and 18)."""
-    return np.where(after[..., :2] >= before[..., :2], 1.0, -1.0) @ np.array([eta, 1 - eta])
+    return np.asarray(np.where(after[..., :2] >= before[..., :2], 1.0, -1.0) @ [eta, 1 - eta])
 
 
 def returns(rewards: Floats) -> Floats:

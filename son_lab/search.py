@@ -79,10 +79,11 @@ def full_knowledge(
     trials = effort * min(TRIALS_PER_MOTOR * len(teams), MAX_USER_TRIALS / users)
     # A short search cannot recover from much heat.
     heat = min(trials / (TRIALS_PER_MOTOR * len(teams)), 1.0) / motors
-    for warmth, blur, stride in np.geomspace(*np.transpose([HEAT, BLUR, STRIDE]), STAGES):
+    first, last = np.transpose([HEAT, BLUR, STRIDE])
+    for warmth, blur, stride in np.geomspace(first, last, STAGES):
         walk = _Walk(space, values, _rank_weights(users, blur), heat * warmth, rng)
         for team in rng.integers(len(teams), size=int(np.ceil(trials / STAGES))):
-            walk.try_moving(*teams[team], stride)
+            walk.try_moving(teams[team][0], teams[team][1], stride)
         values = walk.values
         best = max(best, values, key=space.user_kpi_kbps)
     return space.settings(best)
@@ -205,7 +206,9 @@ def _teams(space: _Space, rng: np.random.Generator) -> Iterator[tuple[list[Ints]
     images = KDTree((network.wrap_m[:, None] + middles_m).reshape(-1, 2))
     waiting = rng.permutation(np.unique(network.motor[free])).tolist()
     while waiting:
-        team, later, near = [], [], np.zeros(len(free), dtype=bool)
+        team: list[int] = []
+        later: list[int] = []
+        near = np.zeros(len(free), dtype=bool)
         for motor in waiting:
             (later if near[motor] else team).append(motor)
             if not near[motor]:

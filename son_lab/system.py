@@ -10,6 +10,7 @@ from son_core.adapter import RadioAdapter
 from son_core.controllers import check_controller
 from son_core.learning import Model
 from son_core.messages import Control
+from son_core.model_files import in_place_of, starting_models
 from son_core.node import LOG, NMS, PLANNER, RADIO, STORE, Envelope, Node, Notice
 from son_lab import agent_name
 from son_wire.radio import Pace, Radio
@@ -30,6 +31,9 @@ class System:
     ) -> None:
         self.radio = Radio(adapter, pace or Pace())
         check_controller(control.controller, self.radio.network)
+        if models := list(models):
+            needed = starting_models(control, self.radio.network)
+            models = in_place_of(models, (model.name for model in needed))
         self.central = Central(control, models, expected_agents=agents)
         self.nodes: dict[str, Node] = {RADIO: self.radio, NMS: self.central}
         self.nodes |= {agent_name(index): Agent() for index in range(agents)}

@@ -83,7 +83,7 @@ def as_published(
     values = policy.blank_values(policy.PAPER_INPUTS, rng)
     chooser = policy.Policy(values)
     for _ in range(recipe.iterations):
-        batch = sectors[rng.integers(len(sectors))].episodes(chooser, recipe.eta, rng)
+        batch = sectors[int(rng.integers(len(sectors)))].episodes(chooser, recipe.eta, rng)
         gradient = chooser.gradient(batch.states, batch.actions, batch.advantage)
         values += recipe.step * gradient / EPISODES
         rewards.append(batch.reward)

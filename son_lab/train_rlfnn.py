@@ -48,7 +48,7 @@ class Samples(Columns):
     @property
     def best(self) -> Floats:
         """The outputs at which the reward would peak."""
-        return self.inputs[:, :2] + self.slope / CURVATURE
+        return np.asarray(self.inputs[:, :2] + self.slope / CURVATURE)
 
 
 def train_rlfnn(
@@ -164,7 +164,9 @@ def _q_values(samples: Samples, consequent: Ints, memberships: Floats) -> Floats
     centre, sigma = memberships[:, fuzzy.INPUT_COUNT :]
     terms = np.array([centre * sigma, sigma])[..., None]  # [eq. 17's two sums, output, level, 1]
     levels, outputs = fuzzy.CONSEQUENT_LEVELS[consequent], np.arange(2)
-    sums = sum(own * terms[:, outputs, level] for own, level in zip(firing, levels, strict=True))
+    sums: Any = sum(
+        own * terms[:, outputs, level] for own, level in zip(firing, levels, strict=True)
+    )
     best = samples.best.T[:, None]
     q = np.empty((fuzzy.RULE_COUNT, fuzzy.CONSEQUENT_COUNT))
     for rule, own in enumerate(firing):

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from functools import lru_cache
 from math import nan
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
@@ -114,7 +115,7 @@ _SORTED_BY = (
     *("cell_id", "site_id", "tilt_deg", "power_dbm", "users", "load", "traffic_kbps"),
     *("user_kpi_kbps", "edge_kbps", "median_kbps", "edge_se", "median_se", "change_pct"),
 )
-Sort = Literal[tuple(sign + name for name in _SORTED_BY for sign in ("", "-"))]  # type: ignore[valid-type]
+Sort = StrEnum("Sort", {key: key for name in _SORTED_BY for key in (name, f"-{name}")})  # type: ignore[misc]
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """Learns the real beams from what the same places heard under different tilts."""
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -57,7 +57,7 @@ def calibrate(beams: Beams, fit: Fit, pairs: Pairs, rounds: int) -> Fit:
         weights = _weights(fair, site[fair.cell], miss_db) / DEPENDENCE
         own_slopes, weighted = _by_cell(slopes[:, :OWN], fair.cell, count), weights @ slopes
         cross = sparse.csr_array(own_slopes.T @ weighted)
-        blocks = [
+        blocks: Any = [
             [own_slopes.T @ weights @ own_slopes, cross],
             [cross.T, sparse.csr_array(slopes.T @ weighted)],
         ]
@@ -126,17 +126,17 @@ def _weights(pairs: Pairs, site: Ints, miss_db: Floats) -> Sparse:
         members = sparse.csr_array((np.ones(len(group)), group, np.arange(len(group) + 1)))
         spread = weights @ members
         sizes = np.bincount(group)
-        share = 1 / (np.bincount(group, 1 / shared[kind]) / sizes + spread.sum(axis=0))
-        weights = weights - spread @ sparse.diags_array(share) @ spread.T
+        share = 1 / (np.bincount(group, 1 / shared[kind]) / sizes + spread.T @ np.ones(len(group)))
+        weights = sparse.csr_array(weights - spread @ sparse.diags_array(share) @ spread.T)
     return weights
 
 
 def _scatter(values: Floats, group: Ints | None, kind: Ints) -> tuple[Floats, Floats]:
     """Each kind's variance within groups, from absolute deviations (NaN if unknown), and those."""
-    counted = np.ones(len(values))
+    counted: Floats = np.ones(len(values))
     if group is not None:
         size = np.bincount(group)[group]
-        counted = (size > 1) * 1.0
+        counted = (size > 1).astype(float)
         values = values - np.bincount(group, values)[group] / size
         values = values * np.sqrt(size / np.maximum(size - 1, 1))
     count = np.bincount(kind, counted, 2)

@@ -13,12 +13,12 @@ from nms_central.planner.survey import Survey
 from son_core.columns import Floats, Ints
 from son_core.measurements import CELLS_PER_REPORT
 from son_core.network import Network
+from son_core.reception import THERMAL_NOISE_DBM
 
 MAX_SITES = 40
 MAX_PLACES = 80_000  # in one neighbourhood; more would add time and no accuracy
 RIVAL_DB = 8.0  # a cell this close to the server affects a report
 AFFECTED_SHARE = 0.03  # of its reports, for a cell to count as part of a district's ring
-THERMAL_NOISE_DBM = -174.0 + 10 * np.log10(15e3)  # in one resource element
 UNHEARD_PER_WEAKEST = 2.5  # interference from the cells that a full report had no room for
 HORIZON_DEG = 10.0  # no goal lies further from the present tilt
 LEAN_DEG = 5.0  # a link's own trend is followed about this far
@@ -75,7 +75,6 @@ class Model:
     whole: Sample
     halves: tuple[Sample, Sample]
     recurring: float  # share of the weight from users who have reported more than once
-    survey: Survey
 
     @classmethod
     def of(
@@ -141,7 +140,7 @@ class Model:
             _half(whole, (survey.half_rsrp_dbm[:, half] - noise_dbm) * PER_DB) for half in (0, 1)
         )
         recurring = float(whole.weight[survey.visits > 1].sum())
-        return cls(cells, radio, whole, (first, second), recurring, survey)
+        return cls(cells, radio, whole, (first, second), recurring)
 
 
 def subsample(sample: Sample, rows: Ints) -> Sample:

@@ -94,7 +94,7 @@ def take_in(
     off_air = off_air | (~named & (silent | memory.records.off_air))
     memory = _mourn(memory, network, off_air, settings)
     age = np.zeros(len(reports), dtype=np.int64)
-    added = History(*vars(reports).values(), age, place, half)
+    added = History(**vars(reports), age=age, place=place, half=half)
     window = Windows(np.array([digest(reports)]), settings[None])
     return replace(
         memory,

@@ -9,7 +9,6 @@ from nms_central.planner.memory import Memory
 from nms_central.planner.options import Options
 from nms_central.planner.planner import plan
 from nms_central.plans import Plan, PlannerState, PlanRequest
-from son_core.changes import SAME_WITHIN, Proposals
 from son_core.controllers import PLANNER as CONTROLLER
 from son_core.files.toml import validated
 from son_core.measurements import Measurements
@@ -40,16 +39,11 @@ class PlannerNode:
         counters = Measurements.concat(
             [Measurements.missing(np.arange(len(cells))), window.measurements]
         ).take(rows)
-        self.outcome = outcome = plan(
+        outcome = plan(
             memory, network, counters, window.reports, message.rules, message.limits, options
         )
         self.memory = outcome.memory
-        cell = np.flatnonzero((np.abs(outcome.new - outcome.now) > SAME_WITHIN).any(axis=1))
-        reason = np.full(len(cell), "planned")
-        proposals = Proposals(
-            cell, *outcome.new[cell].T, *outcome.now[cell].T, reason, outcome.gain_pct[cell]
-        )
         return [
             Envelope(STORE, PlannerState(self.memory.to_bytes())),
-            Envelope(NMS, Plan(window.round, proposals if len(cell) else None, None)),
+            Envelope(NMS, Plan(window.round, outcome.proposals or None, outcome.findings)),
         ]

@@ -42,7 +42,7 @@ class Pairs(Links):
         same_user: Bools,
         rng: np.random.Generator,
     ) -> Self:
-        """`then` is [pair, link, (tilt, power)] for the earlier report's cells; `now` is by cell."""
+        """`then` is [pair, link, (tilt, power)] for the earlier report; `now` is by cell."""
         before, after = reports
         both = (before.cell[:, :, None] == after.cell[:, None]) & (before.cell >= 0)[:, :, None]
         turn_deg = (now[before.cell, 0] - then[..., 0]) * both.any(axis=2)
@@ -54,14 +54,14 @@ class Pairs(Links):
         rsrp_dbm = np.column_stack([before.rsrp_dbm[pair, old], after.rsrp_dbm[pair, new]])
         rise_db = now[cell, 1] - then[pair, old, 1]
         return cls(
-            *vars(beams.links(cell, x_m, y_m)).values(),
-            pair,
-            np.column_stack([then[pair, old, 0], now[cell, 0]]),
-            rise_db,
-            rsrp_dbm[:, 1] - rsrp_dbm[:, 0] - rise_db,
-            rsrp_dbm - np.column_stack([_limit_dbm(each)[pair] for each in reports]),
-            same_user[pair],
-            (contrast * rng.uniform(0.2, 1.0, len(contrast)))[pair],
+            **vars(beams.links(cell, x_m, y_m)),
+            pair=pair,
+            tilt_deg=np.column_stack([then[pair, old, 0], now[cell, 0]]),
+            rise_db=rise_db,
+            gain_db=rsrp_dbm[:, 1] - rsrp_dbm[:, 0] - rise_db,
+            headroom_db=rsrp_dbm - np.column_stack([_limit_dbm(each)[pair] for each in reports]),
+            same_user=same_user[pair],
+            worth=(contrast * rng.uniform(0.2, 1.0, len(contrast)))[pair],
         )
 
     def joined(self, new: Self, cell_count: int) -> Self:
@@ -86,7 +86,7 @@ class Pairs(Links):
 
 def _limit_dbm(reports: Reports) -> Floats:
     """A short list may mean that nothing else was audible, or that the phone keeps it short."""
-    weakest_dbm = np.fmin.reduce(reports.rsrp_dbm, axis=1)
+    weakest_dbm: Floats = np.fmin.reduce(reports.rsrp_dbm, axis=1)
     listed = (reports.cell >= 0).sum(axis=1)
     full = listed >= (np.quantile(listed, 0.75) if len(listed) else 0)
     return np.where(full & (listed > 3), weakest_dbm, np.minimum(weakest_dbm, FAINTEST_DBM))

@@ -70,11 +70,12 @@ class Search:
         if np.array_equal(straight, goal) and self._safe(goal, 0.0):
             return goal
         # The way to a better place may lead downhill, but never near where we started.
-        headroom = self.value(self.stay) - self.value(self.first)
+        headroom = -self.effect(self.first)
         least = -min(max(0.3 * (headroom - 0.02), 0.0), 0.03)
         if least < 0 and self._safe(straight, least):
             return straight
-        pull = 0.02 / self._free.sum() * np.array([1.0, 1 / DB_PER_DEG]) + 0 * terms.cost
+        pull = 0.02 / self._free.sum() * np.array([1.0, 1 / DB_PER_DEG])
+        pull = np.tile(pull, (len(goal), 1))
         for strength in (1.0, 0.25, 0.0):
             pulled = terms._replace(anchor=goal, cost=strength * pull) if strength else terms
             move = self._rounded(pulled, self._polish(self.model.whole, pulled, straight))
@@ -84,6 +85,10 @@ class Search:
 
     def value(self, move: Floats) -> float:
         return score(self.model.whole, self.model.radio, move, 0.15, 1.0).value
+
+    def effect(self, move: Floats) -> float:
+        """On the logarithm of the objective, before prices."""
+        return self.value(move) - self.value(self.stay)
 
     def gain(self, move: Floats) -> float:
         """On all the reports, after prices."""
@@ -152,7 +157,7 @@ class Search:
 
     def _blur(self, sample: Sample) -> float:
         """The fewer the strangers, the less their details are worth fitting."""
-        per_cell = 1.0 / (sample.weight @ sample.weight) / len(self.stay)
+        per_cell = 1.0 / float(sample.weight @ sample.weight) / len(self.stay)
         fresh = min(BLUR_FRESH + SPARSE / per_cell, 1.0)
         return float(fresh + self.model.recurring * (BLUR_TRACKED - fresh))
 

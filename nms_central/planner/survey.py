@@ -67,7 +67,7 @@ class Survey(Columns):
         rsrp_dbm, halves_dbm = np.full(cell.shape, np.nan), np.full((*cell.shape, 2), np.nan)
         rsrp_dbm[heard] = sent_dbm + (sums[:, 0] + sums[:, 1]) / (trusts[:, 0] + trusts[:, 1])
         halves_dbm[heard] = sent_dbm[:, None] + sums / np.where(trusts > 0, trusts, np.nan)
-        weight = np.bincount(row, fading * history.weight)
+        weight = np.bincount(row, fading * history.weight).astype(float)
         survey = cls(place, x_m, y_m, weight, visits, cell, rsrp_dbm, halves_dbm.swapaxes(1, 2))
         return survey.take(heard[:, 0]), links, lean_db
 

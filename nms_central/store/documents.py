@@ -37,7 +37,8 @@ class Documents:
         self.connection.execute(documents.delete().filter_by(**self._key(name)))
 
     def put_json(self, name: str, value: object) -> None:
-        self.put(name, _adapter(type(value)).dump_json([value])[1:-1])
+        kind: Any = type(value)
+        self.put(name, _adapter(kind).dump_json([value])[1:-1])
 
     def get_json(self, name: str, kind: type[T]) -> T | None:
         data = self.get(name)

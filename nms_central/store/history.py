@@ -139,8 +139,8 @@ class History:
     def _series(self, block: int, place: int, width: int, start_s: float, end_s: float) -> Series:
         rows = self._rows([block], start_s, end_s)
         values = np.full((len(rows), width), np.nan)
-        for period, (*_, stored, data) in enumerate(rows):
-            own = np.frombuffer(data[4 * stored * place : 4 * stored * (place + 1)], "<f4")
+        for period, row in enumerate(rows):
+            own = np.frombuffer(row.data, "<f4")[row.width * place : row.width * (place + 1)]
             values[period, : len(own)] = own
         times = np.array([(row.time_s, row.duration_s) for row in rows]).reshape(-1, 2)
         return Series(times[:, 0], times[:, 1], values)

@@ -65,7 +65,7 @@ class Slots:
         stored = select(schema.cells).filter_by(network=self.id).order_by(schema.cells.c.slot)
         rows = connection.execute(stored).all()
         kinds = {"cluster": str, "locked": bool, "needs_visit": bool}
-        columns = {
+        columns: dict[str, Any] = {
             name: np.array([getattr(row, name) for row in rows], kinds.get(name, float))[self.slot]
             for name in (column.name for column in fields(CellPolicy))
         }

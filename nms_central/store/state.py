@@ -79,7 +79,7 @@ class NetworkState:
     def load_findings(self, connection: Connection) -> Findings | None:
         if not (stored := self.documents(connection).get_arrays("findings")):
             return None
-        findings = Findings(**stored | {"cell": self.slots.rows_at(stored["cell"])})
+        findings = replace(Findings(**stored), cell=self.slots.rows_at(stored["cell"]))
         return findings.take(findings.cell >= 0)
 
     def save_reports(self, connection: Connection, name: str, reports: Reports) -> None:

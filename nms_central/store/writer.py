@@ -28,7 +28,7 @@ Job = tuple[Callable[[Connection], Any], Future[Any]]
 
 class Writer:
     def __init__(self, database: Database, on_fatal: Callable[[Exception], None]) -> None:
-        """After `on_fatal` nothing more is written: the service must restart from what is stored."""
+        """After `on_fatal` nothing more is written: the service must restart from the store."""
         self._database, self._on_fatal = database, on_fatal
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self.failure = ""

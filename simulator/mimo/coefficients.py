@@ -55,7 +55,7 @@ def phasors(phase: Singles) -> Phasors:
 
 def steering(step: Singles, count: int) -> Phasors:
     """[..., element] phasors of a line of elements."""
-    return phasors(step[..., None] * np.arange(count, dtype=np.float32))
+    return phasors(np.asarray(step[..., None] * np.arange(count, dtype=np.float32)))
 
 
 def cluster_coefficients(

@@ -73,7 +73,7 @@ def leakage_aware(
     own_weight = weight[:, :streams, None]
     total = np.maximum(own_weight.sum(axis=1, keepdims=True), 1e-30)
     leakage = _adjoint(scaled) @ scaled + noise_share * total * np.eye(outer.shape[2])
-    inner, _ = _unit(_adjoint(np.linalg.solve(leakage, _adjoint(scaled[:, :streams]))))
+    inner, _ = _unit(_adjoint(np.asarray(np.linalg.solve(leakage, _adjoint(scaled[:, :streams])))))
     return np.asarray((inner * np.sqrt(own_weight / total)).astype(np.complex64) @ _adjoint(outer))
 
 
@@ -82,7 +82,7 @@ def _projected(rows: Complexes, onto: Complexes) -> Complexes:
 
 
 def _inverse_gram(rows: Complexes) -> Complexes:
-    return np.linalg.inv(rows @ _adjoint(rows) + LOADING * np.eye(rows.shape[1]))
+    return np.asarray(np.linalg.inv(rows @ _adjoint(rows) + LOADING * np.eye(rows.shape[1])))
 
 
 def _unit(rows: Complexes) -> tuple[Complexes, Floats]:

@@ -129,7 +129,7 @@ def draw_rays(links: SiteLinks, frequency_ghz: float, rng: np.random.Generator) 
         cluster_deg = middle_deg[:, None] + spread_deg[:, None] * offset
         # Shuffling the offsets of each angle couples the rays at random (step 8).
         shuffled = rng.permuted(np.tile(RAY_OFFSETS, (*power.shape, 1)), axis=-1)
-        return (cluster_deg[..., None] + ray_deg[:, None, None] * shuffled).astype(np.float32)
+        return np.asarray(cluster_deg[..., None] + ray_deg[:, None, None] * shuffled, np.float32)
 
     azimuth_scale = AZIMUTH_SCALING[state] * for_los(1.1035, -0.028, -0.002, 0.0001)
     zenith_scale = ZENITH_SCALING[state] * for_los(1.3086, 0.0339, -0.0077, 0.0002)
@@ -213,4 +213,4 @@ def _zenith_offset_deg(links: SiteLinks, f: float) -> Floats:
 
 def _folded(zenith_deg: Singles) -> Singles:
     """The same directions, from 0 to 180."""
-    return np.abs(zenith_deg - 360 * np.rint(zenith_deg / 360))
+    return np.asarray(np.abs(zenith_deg - 360 * np.rint(zenith_deg / 360)))

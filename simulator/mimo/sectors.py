@@ -70,7 +70,9 @@ class Sectors:
         case, cese, mean_db, worst_db = np.where(users > 0, figures, np.nan)
         has_pair = self.scheduler.picks == "thresholds"
         pair = np.where(has_pair, [self.sinr_min_db, self.gauss_ratio], np.nan)
-        return SectorEfficiency(self._sector[:, 0], case, cese, *pair, users, mean_db, worst_db)
+        return SectorEfficiency(
+            self._sector[:, 0], case, cese, pair[0], pair[1], users, mean_db, worst_db
+        )
 
     def coordinate(self, neighbours: Ints, delta: float = 1.0) -> None:
         """Do for radios without agents what agents do over X2."""
@@ -87,10 +89,10 @@ class Sectors:
 
     def noise(self, users: Ints) -> Floats:
         """What the radio expects these users to hear besides their own sector."""
-        return 1 + self.interference[users] * self.table.whiten
+        return np.asarray(1 + self.interference[users] * self.table.whiten)
 
     def whitened(self, estimated: Phasors, users: Ints, link: Ints | int = 0) -> Phasors:
-        rows = estimated[users, link]
+        rows: Phasors = estimated[users, link]
         rows *= ((users >= 0) / np.sqrt(self.noise(users))).astype(np.float32)[..., None]
         return rows
 

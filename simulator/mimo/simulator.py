@@ -1,6 +1,7 @@
 """A massive-MIMO network behind the same adapter as any other simulated one."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -75,8 +76,7 @@ class MimoSimulator(Simulator):
             counted.users,
             self.service.load,
             np.nan_to_num(played.sum_se.mean(axis=0)) * self.downlink.used_khz,
-            *counted.cell_kbps,
-            *counted.cell_se,
+            **counted.percentiles,
             histogram=counted.histogram,
         )
         round_s = self.scenario.round_s
@@ -145,7 +145,8 @@ class MimoSimulator(Simulator):
             played.bits / np.maximum(played.active_slots, 1) * self.downlink.used_khz[0],
         )
         load = np.isfinite(played.sum_se).mean(axis=0)
-        active = Service(*(column[played.active_slots > 0] for column in columns), load=load)
+        own: list[Any] = [column[played.active_slots > 0] for column in columns]
+        active = Service(*[*own, load])
         counted, power_dbm = counters.tally(active), radiation.power_dbm
         figures = counters.figures(
             active, counted, self.network.neighbours, power_dbm, np.isfinite(power_dbm)

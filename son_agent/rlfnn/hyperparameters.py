@@ -28,7 +28,7 @@ class Cautious(Learning):
     membership_rate: float = 0.1
     exploration: float = 0.02
     exploration_steps: int = 5
-    power_price: float = 0.04  # the share of throughput that full power is worth
+    power_price: float = 0.085  # the share of throughput that full power is worth
     tilt_dead_band_deg: float = 0.4  # smaller moves are not proposed
     power_dead_band_db: float = 0.5
     tolerance: float = 0.002  # the loss of throughput at which a change is undone

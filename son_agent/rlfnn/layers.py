@@ -21,7 +21,7 @@ def fire(inputs: Floats, memberships: Floats) -> Floats:
     degree = np.exp(squared.min(axis=2, keepdims=True) - squared)
     degree /= degree.sum(axis=2, keepdims=True)
     pairs = (degree[:, ::2, :, None] * degree[:, 1::2, None, :]).reshape(-1, 2, 9)
-    return (pairs[:, 0, :, None] * pairs[:, 1, None, :]).reshape(-1, RULE_COUNT)
+    return np.asarray(pairs[:, 0, :, None] * pairs[:, 1, None, :]).reshape(-1, RULE_COUNT)
 
 
 def conclude(firing: Floats, consequent: Ints) -> Floats:

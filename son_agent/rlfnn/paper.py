@@ -44,7 +44,7 @@ class PaperTuner:
     def decide(self, view: View) -> Wishes:
         window, cell, model = view.window, view.rules.cell, view.models.get(PAPER)
         if model is None or window.duration_s <= 0 or not len(cell):
-            return Wishes(*np.full((2, len(cell)), np.nan), np.full(len(cell), ""))
+            return Wishes.hold(len(cell))
         if view.rules is not self._rules:
             self._rules, self._scales = view.rules, self._geometry.scales(view.rules)
         senses = Senses(self._network, view, self._scales)

@@ -46,7 +46,7 @@ class _Sectors:
         unit, step = self.scales.unit, self.scales.step
         self.dead_band = np.maximum([hyper.power_dead_band_db, hyper.tilt_dead_band_deg], step / 2)
         self.longest = np.maximum(LONGEST_MOVE * unit, step)
-        self.hold = Wishes(*np.full((2, len(rules)), np.nan), np.full(len(rules), ""))
+        self.hold = Wishes.hold(len(rules))
 
     def together(self, values: Floats) -> Floats:
         """Each row's mean over the cells on its motor."""
@@ -144,7 +144,7 @@ class RlfnnTuner:
         size = np.abs(moves)
         wanted = size > np.maximum(sectors.dead_band[team], doubt * NOISY_DEAD_BAND * unit)
         urges = (size * wanted / unit * EFFECT).tolist()
-        turning = set()
+        turning: set[int] = set()
         for index, (row, cell) in enumerate(zip(team.tolist(), cells.tolist(), strict=True)):
             if not now.acting[row] or (turning and sectors.leader[row] in turning):
                 continue

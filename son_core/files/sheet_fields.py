@@ -81,7 +81,7 @@ def tilts_deg(mapper: Mapper) -> tuple[Floats, Floats]:
     """(electrical, mechanical), from whichever parts and total the sheet has."""
     electrical, mechanical = mapper.numbers("tilt_deg"), mapper.filled("mech_tilt_deg")
     total = mapper.numbers("total_tilt_deg")
-    has_electrical, has_mechanical = ~np.isnan([electrical, mechanical]).all(axis=1)
+    has_electrical, has_mechanical = (not np.isnan(tilt).all() for tilt in (electrical, mechanical))
     header = mapper.header("some_tilt_deg")
     if header and not (has_electrical and has_mechanical):
         some = mapper.numbers("some_tilt_deg")

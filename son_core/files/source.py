@@ -4,10 +4,11 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from son_core.errors import InputError
@@ -17,7 +18,10 @@ MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 2**24
 BLOCK_BYTES = 2**23
 # What spreadsheets write. Among all encodings, a lone degree sign is too little to go by.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+ENCODINGS = [
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+]
 
 
 class Upload(NamedTuple):
@@ -34,7 +38,7 @@ def name_of(source: Source) -> str:
     return source.name if isinstance(source, Upload) else str(source)
 
 
-def read_blocks(source: Source, max_bytes: int) -> Iterator[bytes]:
+def read_blocks(source: Source, max_bytes: int) -> Generator[bytes]:
     """The contents, a block at a time, unpacked if they are gzip."""
     name = name_of(source)
     try:
@@ -79,9 +83,18 @@ def decode(data: bytes, name: str) -> str:
     return data.decode(encoding_of(data, name)).removeprefix("\ufeff")
 
 
-def check_not_input(out: Path, *inputs: Path) -> None:
-    if out.is_file() and any(map(out.samefile, inputs)):
+def check_output(out: Path, *inputs: Path) -> None:
+    """Refuse, before any long work, a file that cannot or must not be written."""
+    if out.is_char_device() or out.is_fifo():
+        return
+    if out.is_dir():
+        raise InputError(f"{out}: it is a folder; name a file")
+    if out.is_file() and any(each.is_file() and out.samefile(each) for each in inputs):
         raise InputError(f"{out}: it is an input too, and would be overwritten")
+    try:
+        TemporaryFile(dir=out.resolve().parent).close()
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}") from None
 
 
 @contextmanager

@@ -143,8 +143,9 @@ class CounterTables:
         if width > 1:
             lists = table.each(column, lambda text: counts_of(text, width))
             return np.array(lists).reshape(-1, width)
-        numbers, header = table.numbers(column), table.header[column]
-        if self._layout.load_scale(header) == 1:
+        scale = self._layout.load_scale(table.header[column])
+        numbers = table.numbers(column, "%" if scale else "")
+        if scale == 1:
             numbers /= np.where(table.each(column, lambda text: text.endswith("%")), 100, 1)
             if (numbers > 1.5).any():
                 raise table.fault(numbers > 1.5, column, "is no share; name percentages load_pct")

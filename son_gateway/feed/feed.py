@@ -139,7 +139,8 @@ class Feed:
 
         Reports that hear a cell outside its span, `from_s` to `to_s`, are left out.
         """
-        period, reports, backlog, news = None, None, False, {}
+        period, reports, backlog = None, None, False
+        news: dict[str, object] = {}
         if self._counters and self._period_due:
             periods = self._counters.periods
             measurements = periods.close()

@@ -56,7 +56,7 @@ class Layout:
 
     def group(self, place: Ints) -> Ints:
         """A histogram is one group, since empty bins are often left out. Others stand alone."""
-        return np.minimum(place, self._singles) + (place >= self._cqi.start)
+        return np.asarray(np.minimum(place, self._singles) + (place >= self._cqi.start))
 
     def load_scale(self, name: str) -> float | None:
         """1 for a counter that gives the load as a share, and 0.01 for a percentage."""

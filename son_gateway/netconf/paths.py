@@ -34,7 +34,8 @@ class LeafPath:
     @classmethod
     def parse(cls, text: str, namespaces: Mapping[str, str]) -> Self:
         """An element without a namespace of its own in `namespaces` takes its parent's."""
-        steps, templates = [], []
+        steps: list[Step] = []
+        templates = []
         namespace, position = "", int(text.startswith("/"))
         while position < len(text) or not steps:
             step = STEP.match(text, position)

@@ -1,18 +1,15 @@
 """The report, and the raw results beside it."""
 
-import errno
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from math import isfinite
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 
-from son_core.files.source import check_not_input, write_atomic
+from son_core.files.source import check_output, write_atomic
 from son_core.files.writing import csv_text
 from son_core.page import Section
 from son_lab.compare.comparison import Comparison, Entry
@@ -34,17 +31,10 @@ class Output:
         beside = self.page.parent / f"{self.page.stem}.results"
         return self.page, Path(f"{beside}.csv"), Path(f"{beside}.json")
 
-    def check(self, inputs: Iterable[Path]) -> None:
+    def check(self, inputs: Sequence[Path]) -> None:
         """Fail now if writing would fail later. It changes nothing."""
-        files = [path for path in inputs if path.is_file()]
         for path in self.paths:
-            check_not_input(path, *files)
-            if path.is_dir():
-                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
-            try:
-                TemporaryFile(dir=path.resolve().parent).close()
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, str(path)) from None
+            check_output(path, *inputs)
 
     def write(self, comparison: Comparison, more: Sequence[Section] = ()) -> None:
         page, table, data = self.paths

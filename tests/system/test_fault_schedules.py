@@ -93,5 +93,4 @@ def test_a_broken_defence_is_noticed(monkeypatch, target, broken, invariant):
 
     monkeypatch.setattr(target, broken or lets_a_lone_cell_pass)
     with pytest.raises(AssertionError, match=invariant):
-        for seed in range(10):
-            play(seed)
+        list(map(play, range(10)))
