@@ -22,6 +22,7 @@ AFFECTED_SHARE = 0.03  # of its reports, for a cell to count as part of a distri
 UNHEARD_PER_WEAKEST = 2.5  # interference from the cells that a full report had no room for
 HORIZON_DEG = 10.0  # no goal lies further from the present tilt
 LEAN_DEG = 5.0  # a link's own trend is followed about this far
+FULL_LOAD = 0.98
 LEAST_ACTIVITY = 0.1  # reference signals are sent even by an idle cell
 
 
@@ -120,9 +121,9 @@ class Model:
         weight, load = traffic[0][cells], traffic[1][cells]
         inner = np.isin(cells, served_by)
         users = weight / max(weight[inner].sum(), 1e-9)
-        # Load follows the users, unless it is unknown or there is no telling how far over it is.
-        follows = (load < 0.98) & (users > 0)
-        per_user = np.where(follows, np.maximum(load - LEAST_ACTIVITY, 0.0), 0.0) / (users + 1e-12)
+        server = whole.cell[np.arange(len(signal)), signal.argmax(axis=1)]
+        present = np.where(inner, np.bincount(server, whole.weight, len(cells)), users)
+        idle, per_user = _activity(load, present, options)
         sheet = beams.network.cells
         radio = Radio(
             curves,
@@ -130,7 +131,7 @@ class Model:
             np.unique(sheet.frequency_mhz[cells], return_inverse=True)[1],
             sheet.bandwidth_mhz[cells] / sheet.bandwidth_mhz[cells].max(),
             np.where(inner, 0.0, users),
-            np.where(follows & (options.objective != "coverage"), LEAST_ACTIVITY, 1.0),
+            idle,
             per_user,
             options.objective == "coverage",
             float((options.weak_rsrp_dbm - noise_dbm) * PER_DB),
@@ -141,6 +142,21 @@ class Model:
         )
         recurring = float(whole.weight[survey.visits > 1].sum())
         return cls(cells, radio, whole, (first, second), recurring)
+
+
+def _activity(load: Floats, users: Floats, options: Options) -> tuple[Floats, Floats]:
+    """The least share of the time that each cell interferes, and its load for each user.
+
+    Load follows the users, unless there is no telling how far over it is. Zero is a broken counter.
+    """
+    load = np.where(load > 0, load, options.load)
+    follows = (load < FULL_LOAD) & (options.objective != "coverage")
+    per_user = load / np.maximum(users, 1e-9)
+    # An idle cell's load says only that its users need less than that.
+    if (busy := follows & (load > 1.2 * LEAST_ACTIVITY) & (users > 0)).any():
+        usual = load[busy].sum() / users[busy].sum()
+        per_user = np.where(busy, per_user, np.minimum(per_user, usual))
+    return np.where(follows, LEAST_ACTIVITY, 1.0), per_user * follows
 
 
 def subsample(sample: Sample, rows: Ints) -> Sample:

@@ -42,8 +42,8 @@ class Radio(NamedTuple):
     carrier: Ints
     bandwidth: Floats  # relative to the widest
     other_users: Floats  # served outside the sample, in units of its weight
-    idle_activity: Floats  # a cell interferes for this share of the time,
-    activity_per_user: Floats  # and this much more with its users, up to all of it
+    idle_activity: Floats  # a cell interferes for at least this share of the time,
+    activity_per_user: Floats  # and else for this much a user, up to all of it
     for_coverage: bool
     weak_signal: float
     overlap: float
@@ -75,7 +75,7 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
     for place in range(places):
         for choice in range(first[place], first[place + 1]):
             users[cell[place, link_of[choice]]] += weight[place] * share[choice]
-    activity = np.minimum(radio.idle_activity + radio.activity_per_user * users, 1.0)
+    activity = np.minimum(np.maximum(radio.activity_per_user * users, radio.idle_activity), 1.0)
     room = np.log(radio.bandwidth / users * (users.sum() / cells))
 
     # Whichever cell of a carrier turns out the strongest, the SINR is about that of the best.
@@ -135,7 +135,7 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
                 rival = cell[place, other]
                 if other != link and carrier[rival] == own:
                     by_signal[place, other] -= harm * power[place, other] * activity[rival]
-                    if activity[rival] < 1.0:
+                    if radio.idle_activity[rival] < activity[rival] < 1.0:
                         by_users[rival] -= (
                             harm * power[place, other] * radio.activity_per_user[rival]
                         )

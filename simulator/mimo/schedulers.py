@@ -21,7 +21,7 @@ class Scheduler:
     fairness: float = 1.0  # a user's weight is its average rate to the minus this
     interferers: int = 1  # the most that one user reports
     within_db: float = 6.0  # of its server
-    noise_share: float = 0.5  # how much leakage-aware beams weigh noise against leakage
+    noise_share: float = 0.55  # how much leakage-aware beams weigh noise against leakage
 
     @property
     def leakage_aware(self) -> bool:
@@ -41,8 +41,8 @@ SCHEDULERS = {
     "fo": Scheduler("thresholds"),
     DECCO: Scheduler("thresholds"),
     "search": Scheduler("search"),
-    "slnr": Scheduler("greedy", 1.0, interferers=3, within_db=10.0),
-    "slnr-coverage": Scheduler("greedy", 1.5, interferers=3, within_db=10.0),
+    "slnr": Scheduler("greedy", 0.8, interferers=3, within_db=10.0),
+    "slnr-coverage": Scheduler("greedy", 1.25, interferers=3, within_db=10.0),
 }
 
 

@@ -12,8 +12,8 @@ MAX_SLOTS_PER_ROUND = 1000
 
 class Mimo(Table):
     max_streams: int = Field(12, ge=1, le=32)  # the paper's K*
-    pfo_streams: int = Field(8, ge=1, le=32)
-    fo_sinr_min_db: float = Field(9.0, ge=-10, le=30)  # also DECCO's pair until an agent speaks
+    pfo_streams: int = Field(11, ge=1, le=32)
+    fo_sinr_min_db: float = Field(8.0, ge=-10, le=30)  # also DECCO's pair until an agent speaks
     fo_gauss_ratio: float = Field(500.0, ge=1, le=10_000)
     edge_sinr_db: float = Field(8.0, ge=-10, le=30)  # for schedulers without a fixed SINR_min
     nulls: Literal["scheduled", "all", "off"] = "scheduled"  # which reporters get a null
