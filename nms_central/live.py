@@ -44,7 +44,7 @@ class Live:
         self.sample: Sample | None = None
         verify = self.workflow.limits.verify
         for sample in History(connection, self.slots).recent(MEMORY_S if verify else 0.0):
-            self.workflow.judge.observe(sample.time_s, sample.measurements())
+            self.workflow.judge.observe(sample.time_s, sample.duration_s, sample.measurements())
             self.sample = sample
         self._unsaved = Unsaved()
         self._samples: deque[Sample] = deque(maxlen=MAX_UNSAVED_CELL_PERIODS // len(network.cells))

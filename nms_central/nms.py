@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from math import inf
 
 import structlog
+from prometheus_client import Gauge
 from sqlalchemy import Connection
 
 from nms_central.central import Central, RoundRecord
 from nms_central.live import Live, Write
 from nms_central.planner_process import PlannerProcess
 from nms_central.plans import PlannerState, PlanRequest
+from nms_central.samples import network_figures
 from nms_central.store.database import Database
 from nms_central.store.documents import Documents
 from nms_central.store.models import CHECKPOINT_EVERY, latest_models, save_models
@@ -36,6 +38,10 @@ EXPIRE_S = 3600.0
 MAP_REFRESH_S = 2.0
 LOAD_PATIENCE_S = 30.0
 
+ROUND = Gauge("son_round", "The last round gathered")
+AGENTS = Gauge("son_agents", "Agents with a lease")
+ALARMS = Gauge("son_alarms", "Active alarms")
+FIGURES = Gauge("son_network", "The network's figures in the last period", ["figure"])
 log = structlog.get_logger()
 
 
@@ -67,7 +73,8 @@ class Nms:
         self.planner = PlannerProcess(self.host.deliver)
         self.live: Live | None = None
         self.fatal: Exception | None = None
-        self.radio_seen_s = self.window_seen_s = self.map_seen_s = -inf
+        self.radio_seen_s = self.window_seen_s = self._map_seen_s = -inf
+        self.closing = False
         self._reports_seen_s = self._flushed_s = self._trimmed_s = self._expired_s = -inf
         self._stored_versions = {model.name: model.version for model in models}
         self._checkpoints: list[Model] = []
@@ -105,6 +112,9 @@ class Nms:
 
     def send(self, envelopes: Iterable[Envelope]) -> None:
         self.host.send(self._route(envelopes))
+
+    def look_at_reports(self) -> None:
+        self._map_seen_s = time.monotonic()
 
     def flush(self, writes: Sequence[Write] = (), with_documents: bool = False) -> Future[None]:
         """Store, in one transaction, all that has happened so far and then `writes`."""
@@ -158,6 +168,12 @@ class Nms:
             if record.window.reports:
                 self._reports_seen_s = self.window_seen_s
             self.live.see(record.window)
+            ROUND.set(self.round)
+            AGENTS.set(len(self.central.roster.members))
+            ALARMS.set(len(self.live.book.alarms))
+            if sample := self.live.sample:
+                for name, value in network_figures(sample.network).items():
+                    FIGURES.labels(name).set(float(value))
             if not self.writer.fault:
                 self._checkpoints += [m for m in record.models if not m.version % CHECKPOINT_EVERY]
 
@@ -173,7 +189,7 @@ class Nms:
         """Reports are bulky, so a simulator makes them only for someone who is looking."""
         if not live.network.capabilities.simulated or not live.reports:
             return True
-        return self.map_seen_s > self._reports_seen_s + MAP_REFRESH_S
+        return self._map_seen_s > self._reports_seen_s + MAP_REFRESH_S
 
     def _tidy(self, now_s: float) -> None:
         chores: list[Write] = []

@@ -133,7 +133,7 @@ def _serving(nms: Nms, listener: socket.socket, settings: NmsSettings) -> Iterat
     try:
         yield
     finally:
-        server.should_exit = True
+        server.should_exit = nms.closing = True
         thread.join(2 * HTTP_PATIENCE_S)
 
 

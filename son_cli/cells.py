@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from son_cli.options import AssumeOption, ColumnOption, pairs
+from son_cli.options import AssumeOption, ColumnOption
+from son_core.options import pairs
 
 app = typer.Typer()
 

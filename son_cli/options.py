@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from son_core.errors import InputError
+from son_core.options import pairs
 
 if TYPE_CHECKING:
     from simulator.scenario import Scenario
@@ -41,14 +42,6 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option(envvar="SON_CONFIG", help="A TOML file of settings; SON_* variables override it."),
 ]
-
-
-def pairs(options: list[str] | None) -> dict[str, str]:
-    """Repeated NAME=VALUE options as a dictionary."""
-    for option in options or ():
-        if "=" not in option:
-            raise InputError(f"{option!r} should have the form NAME=VALUE")
-    return dict(option.split("=", 1) for option in options or ())
 
 
 @contextmanager

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from son_cli.options import AssumeOption, ColumnOption, pairs
+from son_cli.options import AssumeOption, ColumnOption
 from son_core.errors import InputError
+from son_core.options import pairs
 
 app = typer.Typer()
 EXAMPLE = Path(__file__).with_name("example")

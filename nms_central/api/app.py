@@ -4,17 +4,39 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from fastapi import Depends, FastAPI
+from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from prometheus_client import generate_latest
 from pydantic import BaseModel
 
-from nms_central.api import alarms, cells, changes, status
+from nms_central.api import (
+    alarms,
+    baselines,
+    cells,
+    changes,
+    clusters,
+    control,
+    events,
+    exports,
+    figures,
+    maps,
+    models,
+    status,
+    tokens,
+    uploads,
+)
 from nms_central.api.gate import Gate
 from nms_central.api.problems import RESPONSES, Problem, handle_errors
+from nms_central.dashboard import mount_dashboard
 from nms_central.nms import Nms
 
 PREFIX = "/api/v1"
-ROUTES = (status, cells, changes, alarms)
+# A cell's id may hold slashes, so its history must be matched before the cell itself.
+ROUTES = (
+    *(status, events, figures, cells, changes, control, clusters, baselines),
+    *(alarms, maps, models, uploads, exports, tokens),
+)
 DESCRIPTION = """Send a token as `Authorization: Bearer TOKEN`. Viewers read, operators also write,
 and admins also manage tokens, limits and models. A write that is answered with 2xx is stored."""
 
@@ -52,6 +74,12 @@ def create_app(nms: Nms, rate_limit_per_s: float) -> FastAPI:
         stores = not nms.writer.fault
         return Health(status="ok" if stores else "degraded", database=stores)
 
+    @app.get("/metrics", tags=["status"], response_class=PlainTextResponse, **guarded)
+    def metrics() -> bytes:
+        """For Prometheus."""
+        return generate_latest()
+
+    mount_dashboard(app)
     describe = app.openapi
 
     def openapi() -> dict[str, Any]:

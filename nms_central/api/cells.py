@@ -58,6 +58,8 @@ class Cell(Allowed):
     baseline_power_dbm: float
     on_air: bool
     mode: Mode
+    case: float | None = Field(description="Massive MIMO only: see `/decco`.")
+    cese: float | None
     held: bool = Field(description="Controllers leave it alone, after a rollback or a rejection.")
     needs_visit: bool
     agent: str | None

@@ -51,7 +51,7 @@ class Workflow:
         if window.duration_s > 0:
             self._watch(seen)
             if self.limits.verify:
-                self.judge.observe(window.time_s, seen)
+                self.judge.observe(window.time_s - window.delay_s, window.duration_s, seen)
             if book.applied:
                 self._judge()
 

@@ -69,7 +69,7 @@ class Sheet:
         given = {"name": Path(self.name).stem} | {key: getattr(self, key) for key in own} | given
         return Network(**given)
 
-    def standard_csv(self, folder: Path) -> str:
+    def standard_csv(self, folder: Path = Path()) -> str:
         """The standard form, for a file in `folder`, from where it finds the pattern files.
 
         Typical values are left blank, so that no plan takes them for the network's own.

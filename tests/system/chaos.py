@@ -119,7 +119,7 @@ class Disk:
             )
             restored = Workflow(network, limits, saved)
             for window in self.windows if limits.verify else ():
-                restored.judge.observe(window.time_s, window.measurements)
+                restored.judge.observe(window.time_s, window.duration_s, window.measurements)
             return restored
 
         last_round = self.windows[-1].round if self.windows else -1

@@ -1,0 +1,97 @@
+// The first screen, and the map at full size.
+
+import { get, send } from "../api.js";
+import { AMBER, DIM, chart, draw, overTime } from "../charts.js";
+import { COLOURINGS, LAYERS, NetworkMap } from "../map.js";
+import { attempt, bar, button, card, counted, exporter, field, fill, h, input, number, percent, select, table, tile, toneOf } from "../ui.js";
+import { COLUMNS } from "./changes.js";
+
+function verdict({ change_pct: change, changed, now }) {
+  const gain = change?.user_kpi_kbps;
+  if (gain == null) return h("div.verdict.dim", {}, now ? "There is no baseline to compare with yet." : "Waiting for the first counters…");
+  const text = Math.abs(gain) <= 0.5 ? "Users fare as they did at the baseline."
+    : `Users are ${number(Math.abs(gain), 1)}% ${gain > 0 ? "better" : "worse"} off than at the baseline.`;
+  return h(`div.verdict.${toneOf(gain)}`, {}, text, !changed.cells_off_baseline && h("span.dim", {}, " No cell has been changed."));
+}
+
+function figures({ now, baseline, change_pct: change }) {
+  const one = (label, key, unit, digits = 0, sign = 1) => tile(`${label}, ${unit}`, number(now?.[key], digits),
+    [h(`em.${toneOf(sign * change?.[key]) || "dim"}`, {}, percent(change?.[key])), ` from ${number(baseline?.[key], digits)}`]);
+  return h("div.tiles", {}, one("User KPI", "user_kpi_kbps", "kbit/s"), one("Cell edge", "edge_kbps", "kbit/s"),
+    one("Median", "median_kbps", "kbit/s"), one("JKPI", "jkpi_kbps", "kbit/s"), one("Power a sector", "tx_power_w", "W", 1, -1));
+}
+
+function needs({ needs_me: { proposals, alarms, problems } }) {
+  if (!proposals && !alarms) return h("div.verdict", {}, problems.length ? "See the banner above." : "Nothing needs you.");
+  return [
+    proposals > 0 && h("a.need", { href: "#/proposals" }, `${counted(proposals, "proposal")} to approve or reject`),
+    alarms > 0 && h("a.need", { href: "#/alarms" }, `${counted(alarms, "alarm")} to look at`),
+  ];
+}
+
+// In a simulation: switch a site off, and watch its neighbours cover for it.
+function siteSwitch() {
+  const [site, sites] = [input({ size: 8, ariaLabel: "Site" }), h("datalist", { id: "sites" })];
+  site.setAttribute("list", "sites");
+  attempt(async () => {
+    const names = [...new Set((await get("/map/cells")).site_id)];
+    fill(sites, names.map((value) => h("option", { value })));
+    site.value ||= names[0];
+  });
+  const turn = (text, on_air) => button(text, async () => {
+    await send("PUT", `/sites/${encodeURIComponent(site.value)}`, { on_air });
+    return `${site.value} is ${on_air ? "back on" : "off"} air.`;
+  });
+  return h("div.bar.writes", {}, site, sites, turn("Switch site off", false), turn("Back on", true));
+}
+
+export function overview({ network }) {
+  const [better, needed, changed] = [h("div"), h("div"), h("div")];
+  const [trend, view] = [chart(330), new NetworkMap("330px")];
+  const spreads = { throughput_kbps: [chart(190), "Throughput, kbit/s"], sinr_db: [chart(190), "SINR, dB"], power_dbm: [chart(190), "Power, dBm"] };
+  const cards = [
+    card(9, "Are users better off?", better), card(3, "What needs me?", needed),
+    card(7, "Over time", trend), card(5, "The network now", view.element, network.simulated && h("p"), network.simulated && siteSwitch()),
+    card(12, "What changed?", changed),
+    Object.values(spreads).map(([element, title]) => card(4, title, element)),
+  ];
+  async function refresh(summary) {
+    const { cells_off_baseline: moved, under_way: going, being_judged: judged, recent } = summary.changed;
+    fill(better, verdict(summary), figures(summary));
+    fill(needed, needs(summary));
+    const { cell, tilt, power, state, reason, time } = COLUMNS;
+    fill(changed, h("p.dim", {}, `${number(moved)} of ${counted(network.cells, "cell")} differ from the baseline. `
+      + `${counted(going, "change")} under way, ${number(judged)} being judged. `, h("a", { href: "#/changes" }, "All changes")),
+    table([time, cell, tilt, power, state, reason], recent.slice(0, 5), "No change has reached the network yet."));
+    const [{ items }, spread] = await Promise.all([get("/kpis", { points: 240 }), get("/distributions"), view.refresh()]);
+    const before = summary.baseline?.user_kpi_kbps;
+    await draw(trend, [overTime(items, "user_kpi_kbps", "User KPI"), overTime(items, "edge_kbps", "Cell edge"),
+      overTime(items, "tx_power_w", "Power a sector", { yaxis: "y2", line: { color: AMBER, width: 1.5 } })], {
+      y: { title: "kbit/s" }, y2: { title: "W", rangemode: "tozero" },
+      shapes: before == null ? [] : [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: before, y1: before,
+        name: "Baseline user KPI", showlegend: true, line: { color: DIM, width: 1, dash: "dash" } }],
+    });
+    for (const [key, [element]] of Object.entries(spreads)) {
+      const curve = (name, x, line) => ({ x: x ?? [], y: spread.shares, name, mode: "lines", line });
+      await draw(element, [curve("Now", spread[key].now), curve("Baseline", spread[key].baseline, { color: DIM, dash: "dash" })],
+        { x: { type: key === "throughput_kbps" ? "log" : "linear", dtick: key === "throughput_kbps" ? "D2" : null },
+          y: { tickformat: ".0%", title: "Share below" }, hovermode: "y unified" });
+    }
+  }
+  return { cards, refresh };
+}
+
+export function map({ network }) {
+  const view = new NetworkMap("calc(100vh - 210px)");
+  const names = (options) => Object.fromEntries(Object.entries(options).map(([key, { name }]) => [key, name]));
+  const choice = (label, key, options) => field(label, select(options, view.options[key], ({ target }) => {
+    view.options[key] = target.value;
+    dispatchEvent(new Event("acted"));
+  }));
+  const controls = bar(
+    choice("Layer", "layer", { "": "None", ...names(LAYERS) }),
+    choice("Time", "when", { now: "Now", baseline: "At the baseline", change: "Change since the baseline" }),
+    choice("Sectors by", "colouring", names(COLOURINGS)), button("Fit", () => view.fit()),
+    exporter("GeoJSON", "cells.geojson"), h("span.grow"), network.simulated && siteSwitch());
+  return { cards: card(12, "", controls, view.element), refresh: () => view.refresh() };
+}
