@@ -141,7 +141,7 @@ def rules(values: Floats) -> list[Rule]:
     return found
 
 
-def curves(values: Floats, points: int = 61) -> list[Curve]:
+def curves(values: Floats, points: int = 161) -> list[Curve]:
     """The 18 membership functions. The three of a variable share their `x`."""
     _, memberships = split(values)
     found = []

@@ -12,7 +12,7 @@ from son_core.network import Cells
 THERMAL_NOISE_DBM = -174.0 + 10 * np.log10(15e3)  # in one resource element
 NOISE_FIGURE_DB = 9.0
 RIVAL_DB = 6.0
-REPORTS_PER_SQUARE = 2.5
+REPORTS_PER_SQUARE = 1.0
 MOST_SQUARES = 160  # along a map's longer side
 
 
@@ -65,7 +65,7 @@ class Grid:
         low_m, size_m = bounds_m.min(axis=0), np.ptp(bounds_m, axis=0) + 1.0
         step_m = np.sqrt(size_m.prod() * REPORTS_PER_SQUARE / max(len(places_m), 1))
         step_m = max(step_m, size_m.max() / MOST_SQUARES)
-        x_m, y_m = (low_m[i] + step_m * np.arange(int(size_m[i] / step_m) + 2) for i in (0, 1))
+        x_m, y_m = (low_m[i] + step_m * np.arange(-1, size_m[i] // step_m + 3) for i in (0, 1))
         return cls(x_m, y_m)
 
     def total(self, reports: Reports, values: Floats) -> Floats:
@@ -74,8 +74,12 @@ class Grid:
         return np.where(sums == 0, np.nan, sums).reshape(len(self.y_m), -1)
 
     def mean(self, reports: Reports, values: Floats) -> Floats:
-        weight = self.total(reports, reports.weight)
-        return np.nan_to_num(self.total(reports, values * reports.weight)) / weight
+        """Each square borrows a little from the eight around it, which closes small gaps."""
+        total, weight = (
+            _blurred(self.total(reports, each))
+            for each in (values * reports.weight, reports.weight)
+        )
+        return np.asarray(total / np.where(weight > 0.12, weight, np.nan))
 
     def commonest(self, reports: Reports, labels: Ints) -> Floats:
         square, inside = self._squares(reports)
@@ -94,3 +98,9 @@ class Grid:
         inside = (column >= 0) & (column < len(self.x_m)) & (row >= 0) & (row < len(self.y_m))
         square = np.where(inside, row * len(self.x_m) + column, 0).astype(np.int64)
         return square, np.flatnonzero(inside)
+
+
+def _blurred(layer: Floats) -> Floats:
+    padded = np.pad(np.nan_to_num(layer), 1)
+    rows = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+    return np.asarray((rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 4)

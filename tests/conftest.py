@@ -30,3 +30,18 @@ def program():
         return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def postgres(program):
+    from tests.postgres import running
+
+    with running(program) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/son.db"
+    return request.getfixturevalue("postgres").new_database()

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -138,8 +138,12 @@ class Action:
             receipt = {"fingerprint": self.fingerprint, "answer": answer.model_dump_json()}
             own = {"actor": self.actor, "key": self.key, "time_s": now_s}
             self.store(lambda tx: put(tx, receipts, **own, **receipt))
+        return answer, self._catch_up(self._writes)
+
+    def _catch_up(self, writes: Sequence[Write] = ()) -> Future[None]:
+        """Store all that has happened, even in a round that is still open."""
         self.nms.send(self.nms.central.settle(time.monotonic()))
-        return answer, self.nms.flush(self._writes, with_documents=True)
+        return self.nms.flush(writes, with_documents=bool(writes))
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -148,7 +152,7 @@ class Action:
             raise HTTPException(503, "nothing was done: earlier writes are still waiting")
         try:
             writer = self.nms.writer
-            if writer.fault or not wait([self._call(self.nms.flush)], PATIENCE_S).done:
+            if writer.fault or not wait([self._call(self._catch_up)], PATIENCE_S).done:
                 raise HTTPException(503, f"nothing was done: the database is away ({writer.fault})")
             yield
         finally:

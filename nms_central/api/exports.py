@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter
-from fastapi.responses import Response, StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Row, Table, select
 
@@ -31,7 +31,7 @@ class Csv(StreamingResponse):
     media_type = "text/csv"
 
 
-class GeoJson(Response):
+class GeoJson(JSONResponse):
     media_type = "application/geo+json"
 
 
@@ -61,8 +61,8 @@ def export_geojson(nms: Service, wanted: cells.Filter) -> GeoJson:
             cells.rows_of(columns, cell), np.column_stack([lon, lat]).round(7).tolist(), strict=True
         )
     ]
-    text = json.dumps({"type": "FeatureCollection", "features": features})
-    return GeoJson(text, headers=_saved_as("cells.geojson"))
+    collection = {"type": "FeatureCollection", "features": features}
+    return GeoJson(collection, headers=_saved_as("cells.geojson"))
 
 
 @router.get("/sheet.csv")

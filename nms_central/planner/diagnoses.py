@@ -21,7 +21,7 @@ from son_core.reception import RIVAL_DB, Reception
 
 MIN_SERVED = 20  # reports, before a share of them means anything
 WEAK_SHARE, OVERSHOOT_SHARE, POLLUTED_SHARE = 0.15, 0.1, 0.15
-FIRST_RING = 1.2  # site spacings
+FIRST_RING = 1.0  # site spacings
 RIVALS = 3
 BUSY_LOAD, ROOMY_LOAD, SLOW_SHARE = 0.8, 0.6, 0.5
 MISAIMED_DEG, AHEAD_DEG, CLEAR_OF_MAST_M = 60.0, 30.0, 60.0

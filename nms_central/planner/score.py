@@ -78,7 +78,8 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
     activity = np.minimum(np.maximum(radio.activity_per_user * users, radio.idle_activity), 1.0)
     room = np.log(radio.bandwidth / users * (users.sum() / cells))
 
-    # Whichever cell of a carrier turns out the strongest, the SINR is about that of the best.
+    # Whichever cell of a carrier turns out the strongest, its signal is about that of the best, `top`,
+    # and the two trade places as interferers. At full load that changes nothing.
     source = np.empty(len(share), dtype=np.int64)
     interference, quality = np.empty(len(share)), np.empty(len(share))
     steepness, served = np.empty(len(share)), np.empty(len(share))
@@ -86,15 +87,17 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
     for place in range(places):
         for choice in range(first[place], first[place + 1]):
             link, own = link_of[choice], carrier[cell[place, link_of[choice]]]
-            if link != best[place] and own == carrier[cell[place, best[place]]]:
+            top = best[place] if own == carrier[cell[place, best[place]]] else link
+            if link != top and activity[cell[place, link]] + activity[cell[place, top]] == 2.0:
                 source[choice], quality[choice] = first[place], quality[first[place]]
                 continue
             total = 0.0
             for other in range(cell.shape[1]):
-                if other != link and carrier[cell[place, other]] == own:
-                    total += power[place, other] * activity[cell[place, other]]
+                rival = cell[place, top if other == link else other]
+                if other != top and carrier[rival] == own:
+                    total += power[place, other] * activity[rival]
             source[choice], interference[choice] = choice, total * (1.0 + sample.unheard[place])
-            sinr = power[place, link] / (interference[choice] + 1.0)
+            sinr = power[place, top] / (interference[choice] + 1.0)
             served[choice] = 1.0 / (1.0 + (SERVICE_SINR / sinr) ** 4)
             if not radio.for_coverage:
                 efficiency = np.log(1.0 + sinr)
@@ -129,11 +132,12 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
             if source[choice] != choice:
                 continue
             link, own = link_of[choice], carrier[cell[place, link_of[choice]]]
-            by_signal[place, link] += by_sinr[choice]
+            top = best[place] if own == carrier[cell[place, best[place]]] else link
+            by_signal[place, top] += by_sinr[choice]
             harm = by_sinr[choice] * (1.0 + sample.unheard[place]) / (interference[choice] + 1.0)
             for other in range(cell.shape[1]):
-                rival = cell[place, other]
-                if other != link and carrier[rival] == own:
+                rival = cell[place, top if other == link else other]
+                if other != top and carrier[rival] == own:
                     by_signal[place, other] -= harm * power[place, other] * activity[rival]
                     if radio.idle_activity[rival] < activity[rival] < 1.0:
                         by_users[rival] -= (

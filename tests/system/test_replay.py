@@ -17,7 +17,7 @@ from son_wire.process import connect
 from son_wire.radio import Pace, Radio
 from son_wire.streams import RADIO_SERVICE
 from son_wire.tls import Identity
-from tests.system.waiting import until
+from tests.waiting import until
 
 CASES = {
     "rlfnn": ("hotspots", Control("rlfnn", seed=3), 25),

@@ -21,7 +21,7 @@ export async function draw(element, traces, { x = {}, y = {}, y2, ...layout } = 
     margin: { l: 10, r: 10, t: 24, b: 10 }, uirevision: "kept", hovermode: "x unified",
     hoverlabel: { bgcolor: "#1e2a38" }, legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     xaxis: axis(x), yaxis: axis(y),
-    ...(y2 && { yaxis2: axis({ overlaying: "y", side: "right", showgrid: false, ...y2 }) }), ...layout,
+    ...(y2 && { yaxis2: axis({ overlaying: "y", side: "right", showgrid: false, tickmode: "auto", ...y2 }) }), ...layout,
   }, { displayModeBar: false, responsive: true });
 }
 

@@ -13,7 +13,7 @@ export const LAYERS = {
   traffic: { name: "Traffic", unit: "reports", apart: 5 },
 };
 export const COLOURINGS = {
-  change_pct: { name: "User KPI against the baseline", unit: "%", range: [-50, 50], colours: SIGNED },
+  change_pct: { name: "Gain in user KPI", unit: "%", range: [-50, 50], colours: SIGNED },
   user_kpi_kbps: { name: "User KPI", unit: "kbit/s", colours: SIGNED },
   users: { name: "Users", unit: "", colours: WARM },
   tilt_deg: { name: "Tilt", unit: "°", colours: WARM },
@@ -45,8 +45,9 @@ export class NetworkMap {
     this.canvas = h("canvas", { role: "img", ariaLabel: "Map of the network" });
     this.tip = h("div.tip", { hidden: true });
     this.legend = h("div.legend");
-    this.element = h("div.map", { style: `--height: ${height}` }, this.canvas, this.legend, this.tip);
-    new ResizeObserver(() => this.#draw()).observe(this.element);
+    this.frame = h("div.map", { style: `--height: ${height}` }, this.canvas, this.tip);
+    this.element = h("div", {}, this.frame, this.legend);
+    new ResizeObserver(() => this.#draw()).observe(this.frame);
     this.#listen();
   }
 
@@ -93,7 +94,7 @@ export class NetworkMap {
 
   #place(x_m, y_m) {
     const { x, y, zoom } = this.#view;
-    return [this.element.clientWidth / 2 + (x_m - x) * zoom, this.element.clientHeight / 2 - (y_m - y) * zoom];
+    return [this.frame.clientWidth / 2 + (x_m - x) * zoom, this.frame.clientHeight / 2 - (y_m - y) * zoom];
   }
 
   // Each cell's wedge on the screen. Higher carriers are drawn shorter, on top.
@@ -109,7 +110,7 @@ export class NetworkMap {
   }
 
   #draw() {
-    const { clientWidth: width, clientHeight: height } = this.element, cells = this.#cells;
+    const { clientWidth: width, clientHeight: height } = this.frame, cells = this.#cells;
     if (!cells || !width) return;
     this.#view ??= this.#fitted(width, height);
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
@@ -124,7 +125,7 @@ export class NetworkMap {
     }
     const colouring = COLOURINGS[this.options.colouring], values = cells[this.options.colouring];
     const shade = scale(colouring.colours, colouring.range ?? usualRange(values));
-    this.#scales.cells = { ...shade, ...colouring, name: `Sectors: ${colouring.name}` };
+    this.#scales.cells = { ...shade, ...colouring, name: colouring.name };
     this.wedges = this.#wedges().filter(({ x, y }) => x > -50 && y > -50 && x < width + 50 && y < height + 50);
     for (const { cell, x, y, radius, facing, half } of this.wedges) {
       pen.beginPath();
@@ -138,7 +139,7 @@ export class NetworkMap {
       if (radius > 9 || !cells.on_air[cell]) pen.stroke();
     }
     this.#label(pen, width, height);
-    this.element.dataset.drawn = this.wedges.length;
+    this.frame.dataset.drawn = this.wedges.length;
   }
 
   #label(pen, width, height) {
@@ -148,7 +149,7 @@ export class NetworkMap {
       const sites = new Map(this.wedges.map((wedge) => [this.#cells.site_id[wedge.cell], wedge]));
       for (const [name, { x, y }] of sites) write(name.slice(0, 16), x, y + 0.6 * this.wedges[0].radius + 16);
     }
-    const length_m = 10 ** Math.floor(Math.log10(200 / this.#view.zoom)), length = length_m * this.#view.zoom;
+    const length_m = 10 ** Math.floor(Math.log10(150 / this.#view.zoom)), length = length_m * this.#view.zoom;
     pen.fillRect(width - 24 - length, height - 16, length, 2);
     write(length_m < 1000 ? `${length_m} m` : `${length_m / 1000} km`, width - 24 - length / 2, height - 22);
     const scales = this.options.layer === "server" ? [] : Object.values(this.#scales).filter(Boolean);

@@ -44,7 +44,7 @@ export function cell(_, id) {
   ];
   async function refresh() {
     const cell = known = await get(path);
-    fill(title, bar(h("h1", {}, id), flags(cell)), cell.findings.map((text) => h("div.need", {}, text)));
+    fill(title, bar(h("h1", {}, id), flags(cell)), h("p"), cell.findings.map((text) => h("div.need", {}, text)));
     fill(figures, h("div.tiles", {}, tile("User KPI, kbit/s", number(cell.user_kpi_kbps), `${percent(cell.change_pct)} from the baseline`),
       tile("Cell edge, kbit/s", number(cell.edge_kbps), `median ${number(cell.median_kbps)}`),
       tile("Users", number(cell.users), cell.load == null ? "load unknown" : `${number(100 * cell.load)}% load`),

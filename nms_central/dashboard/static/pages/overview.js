@@ -47,7 +47,7 @@ function siteSwitch() {
 
 export function overview({ network }) {
   const [better, needed, changed] = [h("div"), h("div"), h("div")];
-  const [trend, view] = [chart(330), new NetworkMap("330px")];
+  const [trend, view] = [chart(390), new NetworkMap("330px")];
   const spreads = { throughput_kbps: [chart(190), "Throughput, kbit/s"], sinr_db: [chart(190), "SINR, dB"], power_dbm: [chart(190), "Power, dBm"] };
   const cards = [
     card(9, "Are users better off?", better), card(3, "What needs me?", needed),
@@ -74,7 +74,7 @@ export function overview({ network }) {
     for (const [key, [element]] of Object.entries(spreads)) {
       const curve = (name, x, line) => ({ x: x ?? [], y: spread.shares, name, mode: "lines", line });
       await draw(element, [curve("Now", spread[key].now), curve("Baseline", spread[key].baseline, { color: DIM, dash: "dash" })],
-        { x: { type: key === "throughput_kbps" ? "log" : "linear", dtick: key === "throughput_kbps" ? "D2" : null },
+        { x: key === "throughput_kbps" ? { type: "log", tickvals: [1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5] } : {},
           y: { tickformat: ".0%", title: "Share below" }, hovermode: "y unified" });
     }
   }
@@ -82,7 +82,7 @@ export function overview({ network }) {
 }
 
 export function map({ network }) {
-  const view = new NetworkMap("calc(100vh - 210px)");
+  const view = new NetworkMap("calc(100vh - 225px)");
   const names = (options) => Object.fromEntries(Object.entries(options).map(([key, { name }]) => [key, name]));
   const choice = (label, key, options) => field(label, select(options, view.options[key], ({ target }) => {
     view.options[key] = target.value;
