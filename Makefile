@@ -2,13 +2,18 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lint proto pins
+.PHONY: demo test faults lint proto pins
 
 demo: .venv/installed
 	.venv/bin/son demo $(ARGS)
 
 test: .venv/installed-dev
 	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+# The fault tests at full length: about 10 minutes on two cores.
+faults: .venv/installed-dev
+	FAULT_SCHEDULES=1000 NMS_KILLS=100 .venv/bin/pytest -n 2 --dist worksteal \
+		tests/system/test_fault_schedules.py tests/system/test_process_faults.py $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

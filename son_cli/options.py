@@ -67,10 +67,10 @@ def scenario_from(name: str, column: list[str] | None, assume: list[str] | None)
 
 
 def control_from(controller: str, scheduler: str, seed: int, set_: list[str] | None) -> "Control":
-    from son_core.controllers import check_controller, controller_names
+    from nms_central.options import check_control
+    from son_core.controllers import controller_names
     from son_core.messages import Control
 
-    check_controller(controller)
     options: dict[str, dict[str, object]] = {}
     for path, text in pairs(set_).items():
         owner, _, name = path.partition(".")
@@ -80,4 +80,5 @@ def control_from(controller: str, scheduler: str, seed: int, set_: list[str] | N
         with suppress(ValueError):
             value = json.loads(text)
         options.setdefault(owner, {})[name] = value
-    return Control(controller, scheduler, seed, json.dumps(options))
+    check_control(control := Control(controller, scheduler, seed, json.dumps(options)))
+    return control

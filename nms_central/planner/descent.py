@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nms_central.planner.compiled import compiled
-from nms_central.planner.score import PER_DB, Radio, Sample, loss_price, score
+from nms_central.planner.quality import Radio, Sample
+from nms_central.planner.score import PER_DB, loss_price, score
 from son_core.columns import Floats, Ints
 
 DB_PER_DEG = 1.5  # a move of this much power does about as much as a degree of tilt

@@ -8,9 +8,10 @@ import numpy as np
 from nms_central.planner.beams import Beams
 from nms_central.planner.memory import History, Windows
 from nms_central.planner.options import Options
-from nms_central.planner.score import PER_DB, Radio, Sample
+from nms_central.planner.quality import Radio, Sample
+from nms_central.planner.score import PER_DB, score
 from nms_central.planner.survey import Survey
-from son_core.columns import Floats, Ints
+from son_core.columns import Bools, Floats, Ints
 from son_core.measurements import CELLS_PER_REPORT
 from son_core.network import Network
 from son_core.reception import THERMAL_NOISE_DBM
@@ -121,9 +122,9 @@ class Model:
         weight, load = traffic[0][cells], traffic[1][cells]
         inner = np.isin(cells, served_by)
         users = weight / max(weight[inner].sum(), 1e-9)
-        server = whole.cell[np.arange(len(signal)), signal.argmax(axis=1)]
-        present = np.where(inner, np.bincount(server, whole.weight, len(cells)), users)
-        idle, per_user = _activity(load, present, options)
+        # Zero is a broken counter. Overlap is defined at full load.
+        load = np.where(load > 0, load, options.load).clip(max=1.0)
+        load = np.maximum(load, options.objective == "coverage")
         sheet = beams.network.cells
         radio = Radio(
             curves,
@@ -131,12 +132,14 @@ class Model:
             np.unique(sheet.frequency_mhz[cells], return_inverse=True)[1],
             sheet.bandwidth_mhz[cells] / sheet.bandwidth_mhz[cells].max(),
             np.where(inner, 0.0, users),
-            idle,
-            per_user,
+            load,
+            load,
+            np.zeros(len(cells)),
             options.objective == "coverage",
             float((options.weak_rsrp_dbm - noise_dbm) * PER_DB),
             options.overlap_db * PER_DB,
         )
+        radio = _following_its_users(radio, whole, inner)
         first, second = (
             _half(whole, (survey.half_rsrp_dbm[:, half] - noise_dbm) * PER_DB) for half in (0, 1)
         )
@@ -144,19 +147,21 @@ class Model:
         return cls(cells, radio, whole, (first, second), recurring)
 
 
-def _activity(load: Floats, users: Floats, options: Options) -> tuple[Floats, Floats]:
-    """The least share of the time that each cell interferes, and its load for each user.
+def _following_its_users(radio: Radio, sample: Sample, inner: Bools) -> Radio:
+    """Let load follow cost, where the sample holds all of a cell's users.
 
-    Load follows the users, unless there is no telling how far over it is. Zero is a broken counter.
+    A full cell stays full, since there is no telling how far over it is. An idle one's load says
+    only that its users need less.
     """
-    load = np.where(load > 0, load, options.load)
-    follows = (load < FULL_LOAD) & (options.objective != "coverage")
-    per_user = load / np.maximum(users, 1e-9)
-    # An idle cell's load says only that its users need less than that.
-    if (busy := follows & (load > 1.2 * LEAST_ACTIVITY) & (users > 0)).any():
-        usual = load[busy].sum() / users[busy].sum()
-        per_user = np.where(busy, per_user, np.minimum(per_user, usual))
-    return np.where(follows, LEAST_ACTIVITY, 1.0), per_user * follows
+    follows = inner & (radio.load < FULL_LOAD)
+    if not (telling := follows & (radio.load > 1.2 * LEAST_ACTIVITY)).any():
+        return radio
+    cost = score(sample, radio, np.zeros((len(inner), 2)), 0.15, 1.0).cost / radio.bandwidth
+    per_cost = radio.load[telling].sum() / max(cost[telling].sum(), 1e-9)
+    return radio._replace(
+        least_load=np.where(follows, np.minimum(radio.load, LEAST_ACTIVITY), radio.load),
+        load_per_cost=follows * per_cost / radio.bandwidth,
+    )
 
 
 def subsample(sample: Sample, rows: Ints) -> Sample:

@@ -8,45 +8,17 @@ server and the thresholds are, and how wide the bands around the percentiles.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nms_central.planner.compiled import compiled
+from nms_central.planner.quality import Radio, Sample, Singles, link_qualities, pass_back
 from son_core.columns import Floats, Ints
 from son_core.kpi import EDGE_WEIGHT
 
 PER_DB = float(np.log(10.0) / 10.0)
-SERVICE_SINR = 0.1  # -10 dB
-MAX_EFFICIENCY = 4.4 / 0.6 * float(np.log(2.0))  # of 0.6 log2(1 + SINR), in units of ln(1 + SINR)
 BINS, BINS_PER_E = 384, 32.0
 MEDIAN_BIN = 256  # roughly
+LOAD_STEPS = 2  # load sets interference, which sets load
 LOST_USER_PRICE, EXCESS_LOSS_PRICE = 0.5, 20.0
-
-Singles = NDArray[np.float32]
-
-
-class Sample(NamedTuple):
-    """The places on which settings are scored."""
-
-    weight: Floats  # sums to 1
-    cell: Ints  # [place, link], padded with -1 at the end
-    signal: Floats  # [place, link], at present
-    unheard: Floats  # interference from cells that it did not name, as a share of the rest
-    curve_row: Ints  # its first link's row of `Radio.curves`; the others follow
-
-
-class Radio(NamedTuple):
-    """The cells that those places hear, and what counts as good."""
-
-    curves: Singles  # [link, knot]: change of signal at tilts 1° apart
-    present_knot: Floats  # [cell]
-    carrier: Ints
-    bandwidth: Floats  # relative to the widest
-    other_users: Floats  # served outside the sample, in units of its weight
-    idle_activity: Floats  # a cell interferes for at least this share of the time,
-    activity_per_user: Floats  # and else for this much a user, up to all of it
-    for_coverage: bool
-    weak_signal: float
-    overlap: float
 
 
 class Score(NamedTuple):
@@ -54,6 +26,7 @@ class Score(NamedTuple):
     unserved: float  # share of the weight
     gradient: Floats  # of `value - loss_price(unserved)`, by the move
     influence: Floats  # gradient of `value` by each place's weight, up to a constant
+    cost: Floats  # of each cell's users
 
 
 @compiled
@@ -65,97 +38,61 @@ def loss_price(unserved: float, limit: float) -> float:
 @compiled
 def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float) -> Score:
     """`limit` is the unserved share beyond which users become dear."""
-    weight, cell, carrier = sample.weight, sample.cell, radio.carrier
-    places, cells = len(weight), len(move)
+    weight, places, cells = sample.weight, len(sample.weight), len(move)
     power, slope, best = _signals(sample, radio, move)
     # A place is shared between the cells that might serve it: its `choices`, the best first.
     softness = PER_DB * (0.4 + 1.6 * blur)
     first, link_of, share = _choices(power, best, 0.0 if radio.for_coverage else softness)
+    mass, server = np.empty(len(share)), np.empty(len(share), dtype=np.int64)
     users = radio.other_users + 0.5 / places
     for place in range(places):
         for choice in range(first[place], first[place + 1]):
-            users[cell[place, link_of[choice]]] += weight[place] * share[choice]
-    activity = np.minimum(np.maximum(radio.activity_per_user * users, radio.idle_activity), 1.0)
-    room = np.log(radio.bandwidth / users * (users.sum() / cells))
+            mass[choice] = weight[place] * share[choice]
+            server[choice] = sample.cell[place, link_of[choice]]
+            users[server[choice]] += mass[choice]
 
-    # Whichever cell of a carrier turns out the strongest, its signal is about that of the best, `top`,
-    # and the two trade places as interferers. At full load that changes nothing.
-    source = np.empty(len(share), dtype=np.int64)
-    interference, quality = np.empty(len(share)), np.empty(len(share))
-    steepness, served = np.empty(len(share)), np.empty(len(share))
-    unserved = 0.0
-    for place in range(places):
-        for choice in range(first[place], first[place + 1]):
-            link, own = link_of[choice], carrier[cell[place, link_of[choice]]]
-            top = best[place] if own == carrier[cell[place, best[place]]] else link
-            if link != top and activity[cell[place, link]] + activity[cell[place, top]] == 2.0:
-                source[choice], quality[choice] = first[place], quality[first[place]]
-                continue
-            total = 0.0
-            for other in range(cell.shape[1]):
-                rival = cell[place, top if other == link else other]
-                if other != top and carrier[rival] == own:
-                    total += power[place, other] * activity[rival]
-            source[choice], interference[choice] = choice, total * (1.0 + sample.unheard[place])
-            sinr = power[place, top] / (interference[choice] + 1.0)
-            served[choice] = 1.0 / (1.0 + (SERVICE_SINR / sinr) ** 4)
-            if not radio.for_coverage:
-                efficiency = np.log(1.0 + sinr)
-                rises = sinr / (1.0 + sinr) / efficiency if efficiency < MAX_EFFICIENCY else 0.0
-                quality[choice] = np.log(min(efficiency, MAX_EFFICIENCY) * served[choice] + 1e-9)
-                steepness[choice] = rises + 4.0 * (1.0 - served[choice])
-        unserved += weight[place] * (1.0 - served[first[place]])
+    load, steps = radio.load, LOAD_STEPS if radio.load_per_cost.any() else 0
+    for step in range(steps + 1):
+        links = link_qualities(sample, radio, power, first, link_of, load)
+        cost = np.bincount(server, mass * links.cost, cells)
+        if step < steps:
+            load = np.minimum(np.maximum(radio.load_per_cost * cost, radio.least_load), 1.0)
+    kept = links.served[first[:-1]]
+    unserved = float((weight * (1.0 - kept)).sum())
 
-    # Gradients by each choice's log SINR, each link's signal and each cell's users.
-    by_sinr, by_signal, by_users = np.zeros(len(share)), np.zeros(power.shape), np.zeros(cells)
-    worth = np.zeros(len(share))
+    # Gradients by each choice's log SINR and mass, and by each link's signal.
+    by_sinr, worth, by_signal = np.zeros(len(share)), np.zeros(len(share)), np.zeros(power.shape)
     if radio.for_coverage:
-        value = _coverage(weight, radio, power, best, interference, blur, worth, by_sinr, by_signal)
+        rest = links.interference
+        value = _coverage(weight, radio, power, best, rest, blur, worth, by_sinr, by_signal)
     else:
-        mass, server = np.empty(len(share)), np.empty(len(share), dtype=np.int64)
-        for place in range(places):
-            for choice in range(first[place], first[place + 1]):
-                mass[choice] = weight[place] * share[choice]
-                server[choice] = cell[place, link_of[choice]]
-                quality[choice] += room[server[choice]]
-        value, by_rate = _user_kpi(quality, mass, blur, worth)
+        room = np.log(radio.bandwidth / users * (users.sum() / cells))
+        value, by_rate = _user_kpi(links.quality + room[server], mass, blur, worth)
         value -= np.log(users.sum())
-        for choice in range(len(share)):
-            by_sinr[source[choice]] += by_rate[choice] * steepness[source[choice]]
-            by_users[server[choice]] -= by_rate[choice] / users[server[choice]]
-
+        by_sinr += by_rate * links.steepness
+        worth -= (np.bincount(server, by_rate, cells) / users)[server]
     price = LOST_USER_PRICE + (EXCESS_LOSS_PRICE if unserved > limit else 0.0)
-    for place in range(places):
-        kept = served[first[place]]
-        by_sinr[first[place]] += price * weight[place] * 4.0 * kept * (1.0 - kept)
-        for choice in range(first[place], first[place + 1]):
-            if source[choice] != choice:
-                continue
-            link, own = link_of[choice], carrier[cell[place, link_of[choice]]]
-            top = best[place] if own == carrier[cell[place, best[place]]] else link
-            by_signal[place, top] += by_sinr[choice]
-            harm = by_sinr[choice] * (1.0 + sample.unheard[place]) / (interference[choice] + 1.0)
-            for other in range(cell.shape[1]):
-                rival = cell[place, top if other == link else other]
-                if other != top and carrier[rival] == own:
-                    by_signal[place, other] -= harm * power[place, other] * activity[rival]
-                    if radio.idle_activity[rival] < activity[rival] < 1.0:
-                        by_users[rival] -= (
-                            harm * power[place, other] * radio.activity_per_user[rival]
-                        )
+    by_sinr[first[:-1]] += price * weight * 4.0 * kept * (1.0 - kept)
+    for step in range(steps + 1):
+        by_load = pass_back(sample, radio, power, first, link_of, load, links, by_sinr, by_signal)
+        if step < steps:
+            follows = (radio.least_load < load) & (load < 1.0)
+            by_cost = (by_load * radio.load_per_cost * follows)[server]
+            worth += by_cost * links.cost
+            by_sinr = by_cost * mass * links.cost_slope
 
     gradient, influence = np.zeros((cells, 2)), np.zeros(places)
     for place in range(places):
         for choice in range(first[place], first[place + 1]):
-            worth[choice] += by_users[cell[place, link_of[choice]]]
             influence[place] += share[choice] * worth[choice]
         for choice in range(first[place], first[place + 1]):
-            advantage = share[choice] * (worth[choice] - influence[place])
-            by_signal[place, link_of[choice]] += weight[place] * advantage / softness
-        for link in range(cell.shape[1]):
-            gradient[cell[place, link], 0] += by_signal[place, link] * slope[place, link]
-            gradient[cell[place, link], 1] += by_signal[place, link] * PER_DB
-    return Score(value, unserved, gradient, influence)
+            advantage = mass[choice] * (worth[choice] - influence[place])
+            by_signal[place, link_of[choice]] += advantage / softness
+        for link in range(power.shape[1]):
+            own = sample.cell[place, link]
+            gradient[own, 0] += by_signal[place, link] * slope[place, link]
+            gradient[own, 1] += by_signal[place, link] * PER_DB
+    return Score(value, unserved, gradient, influence, cost)
 
 
 @compiled

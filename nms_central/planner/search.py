@@ -6,7 +6,8 @@ import numpy as np
 
 from nms_central.planner.descent import DB_PER_DEG, Terms, climb, expense, merit
 from nms_central.planner.districts import Model, subsample
-from nms_central.planner.score import Sample, score
+from nms_central.planner.quality import Sample
+from nms_central.planner.score import score
 from son_core.columns import Floats
 
 SERVED_SLACK = 0.0025  # share of users that may lose service, against the first settings

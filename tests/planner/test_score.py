@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from nms_central.planner.score import Radio, Sample, loss_price, score
+from nms_central.planner.quality import Radio, Sample
+from nms_central.planner.score import loss_price, score
 
 
 @pytest.mark.parametrize("for_coverage", [False, True])
@@ -17,7 +18,7 @@ def test_the_gradient_matches_finite_differences(for_coverage):
     )
     curves = (rng.normal(0, 0.3, (cell.size, 1)) * np.arange(-2, 3)).astype(np.float32)
     ones = np.ones(cells)
-    activity = (ones, 0 * ones) if for_coverage else (0.1 * ones, 3 * ones)
+    activity = (ones, ones, 0 * ones) if for_coverage else (0.4 * ones, 0.1 * ones, 4 * ones)
     carrier = np.zeros(cells, int)  # a change of carrier is a jump, which has no gradient
     radio = Radio(curves, 2 * ones, carrier, ones, 0 * ones, *activity, for_coverage, 3.0, 1.0)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from son_agent.rlfnn.tuner import RlfnnTuner
+from son_core.controllers import tuners
 from son_core.kpi import BIN_COUNT
 from son_core.learning import View
 from son_core.limits import CellRules
@@ -72,7 +72,7 @@ class Bench:
     def __init__(self, net=None, profile="rlfnn", version=0, seed=0, **options):
         self.network = net or network()
         control = Control(profile, seed=seed, options=json.dumps({profile: options}))
-        self.tuner = RlfnnTuner(self.network, control)
+        self.tuner = tuners()[profile].load()(self.network, control)
         self.model = replace(starting_models(control, self.network)[0], version=version)
         self.rules = CellRules.of(self.network)
         self.round = 0
@@ -85,11 +85,12 @@ class Bench:
         return self.tuner.decide(View(window, self.rules.take(cell), others, None, models))
 
 
-def applied(wishes, before, seed, share=1.0):
+def applied(wishes, before, seed, share=1.0, cell=ALL):
     """New counters, with this share of each wished move in force."""
-    turn_deg = np.nan_to_num(wishes.tilt_deg - before.tilt_deg)
-    rise_db = np.nan_to_num(wishes.power_dbm - before.power_dbm)
-    return counters(seed, before.tilt_deg + share * turn_deg, before.power_dbm + share * rise_db)
+    tilt_deg, power_dbm = before.tilt_deg.copy(), before.power_dbm.copy()
+    tilt_deg[cell] += share * np.nan_to_num(wishes.tilt_deg - tilt_deg[cell])
+    power_dbm[cell] += share * np.nan_to_num(wishes.power_dbm - power_dbm[cell])
+    return counters(seed, tilt_deg, power_dbm)
 
 
 def held(wishes):

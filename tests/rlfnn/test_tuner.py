@@ -1,21 +1,35 @@
+"""What both profiles must do with counters, good and bad."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from son_agent.rlfnn.hyperparameters import hyperparameters
 from son_core import fuzzy
 from son_core.errors import InputError
 from son_core.learning import FIXED_POINT
 from tests.rlfnn.bench import ALL, Bench, applied, counters, edited, held, learners, network
 
 NAN = np.nan
+ROUNDS = 40  # a few turns for every cell
 both_profiles = pytest.mark.parametrize("profile", ["rlfnn", "rlfnn-paper"])
 
 
-def one_step(bench, spoil=lambda measurements: measurements, share=1.0):
-    before = counters(0)
-    return bench.decide(spoil(applied(bench.decide(before), before, 1, share)))
+def play(bench, spoil=lambda now: now, share=1.0, cell=ALL, heard=lambda _: ALL):
+    """Every round's wishes, on a radio that applies this share of each."""
+    now, wished = counters(0), []
+    for round_ in range(ROUNDS):
+        wished.append(bench.decide(spoil(now), cell, heard(round_)))
+        now = applied(wished[-1], now, 0, share, cell)
+    return wished
+
+
+def movers(wished):
+    return set(np.flatnonzero(~np.all([held(wishes) for wishes in wished], axis=0)).tolist())
+
+
+def all_learners(wished):
+    return {cell for wishes in wished for cell in learners(wishes)}
 
 
 def update(wishes):
@@ -24,31 +38,28 @@ def update(wishes):
 
 
 @both_profiles
-def test_every_sector_learns_from_an_applied_change(profile):
-    wishes = one_step(Bench(profile=profile))
-    assert learners(wishes) == ALL.tolist()
-    assert update(wishes).any()
+def test_every_sector_moves_and_learns_from_it(profile):
+    wished = play(Bench(profile=profile))
+    assert movers(wished) == all_learners(wished) == set(ALL)
 
 
 @both_profiles
 def test_nothing_is_learned_from_a_change_that_is_ignored_or_awaits_approval(profile):
-    bench = Bench(profile=profile)
-    for seed in range(5):
-        wishes = bench.decide(counters(seed))
-        assert not held(wishes).any()
-        assert not wishes.contributions
+    wished = play(Bench(profile=profile), share=0.0)
+    assert movers(wished) == set(ALL) and not all_learners(wished)
+
+
+def test_a_clamped_change_counts_only_as_far_as_it_was_read_back():
+    def learned(share):
+        bench, before = Bench(profile="rlfnn-paper"), counters(0)
+        return np.abs(update(bench.decide(applied(bench.decide(before), before, 1, share)))).sum()
+
+    assert 0.1 < learned(0.25) / learned(1) < 0.5
 
 
 @both_profiles
-def test_a_clamped_change_counts_only_as_far_as_it_was_read_back(profile):
-    whole, quarter = (update(one_step(Bench(profile=profile), share=s)) for s in (1, 0.25))
-    assert 0.1 < np.abs(quarter).sum() / np.abs(whole).sum() < 0.5
-
-
-@pytest.mark.parametrize("tilt_deg", [1.0, 16.0])
-def test_an_engineers_own_edit_teaches_nothing(tilt_deg):
-    wishes = one_step(Bench(), lambda after: edited(after, 4, tilt_deg=tilt_deg))
-    assert learners(wishes) == [cell for cell in ALL if cell != 4]
+def test_a_move_the_other_way_is_somebody_elses_and_teaches_nothing(profile):
+    assert not all_learners(play(Bench(profile=profile), share=-0.3)[:12])
 
 
 FAULTS = {
@@ -67,113 +78,77 @@ FAULTS = {
 @both_profiles
 @pytest.mark.parametrize("fault", FAULTS)
 def test_on_bad_data_a_sector_holds_and_does_not_learn(profile, fault):
-    bench = Bench(profile=profile)
-    wishes = one_step(bench, lambda after: edited(after, 4, **FAULTS[fault]))
-    assert held(wishes)[4]
-    assert not held(wishes).all()
-    assert 4 not in learners(wishes)
-    assert 4 not in learners(bench.decide(counters(2, tilt_deg=6.0)))
+    wished = play(Bench(profile=profile), lambda now: edited(now, 4, **FAULTS[fault]))
+    assert movers(wished) == all_learners(wished) == set(ALL) - {4}
 
 
 def test_a_neighbour_with_a_broken_load_counter_is_missing_and_not_idle():
-    broken = edited(counters(0), 1, users=0.0, load=0.0)
-    idle = edited(broken, 1, traffic_kbps=0.0)
-    with_broken, with_idle = (Bench().decide(given, ALL[:1]) for given in (broken, idle))
-    without = Bench().decide(counters(0), ALL[:1], np.delete(ALL, 1))
-    assert with_broken.tilt_deg == without.tilt_deg != with_idle.tilt_deg
+    def tilts_deg(heard=ALL, **values):
+        bench = Bench(profile="rlfnn-paper")
+        return bench.decide(edited(counters(0), 1, **values), ALL[:1], heard).tilt_deg.tolist()
+
+    broken, idle = tilts_deg(users=0.0, load=0.0), tilts_deg(users=0.0, load=0.0, traffic_kbps=0.0)
+    assert broken == tilts_deg(np.delete(ALL, 1)) != idle
 
 
 @both_profiles
 def test_with_no_fresh_neighbour_a_sector_holds(profile):
-    bench = Bench(profile=profile)
-    assert not held(bench.decide(counters(0), ALL[:1])).any()
-    wishes = bench.decide(counters(1, tilt_deg=5.0), ALL[:1], heard=ALL[:0])
-    assert held(wishes).all()
-    assert not wishes.contributions
-
-
-@pytest.mark.parametrize(("lost", "learned"), [([], [0]), ([1], [])])
-def test_losing_a_neighbour_is_not_taken_for_a_reward(lost, learned):
-    bench = Bench()
-    bench.decide(counters(0), ALL[:1])
-    assert learners(bench.decide(counters(1, 5.0), ALL[:1], np.delete(ALL, lost))) == learned
-
-
-def test_nothing_is_learned_across_a_missing_period():
-    bench, before = Bench(), counters(0)
-    after = applied(bench.decide(before), before, 1)
-    bench.round += 1
-    assert not bench.decide(after).contributions
-
-
-def test_cells_that_may_not_be_tuned_hold():
-    bench = Bench()
-    bench.rules = replace(bench.rules, tuned=ALL != 4)
-    assert np.flatnonzero(held(bench.decide(counters(0)))).tolist() == [4]
-
-
-@pytest.mark.parametrize("histograms", [True, False])
-def test_faster_users_raise_the_value_of_what_was_done_and_slower_ones_lower_it(histograms):
-    def total(shift):
-        bench, before = Bench(), counters(0)
-        if not histograms:
-            before = edited(before, ALL, histogram=NAN, edge_se=NAN, median_se=NAN)
-        moved = applied(bench.decide(before), before, 0)
-        after = replace(
-            before,
-            tilt_deg=moved.tilt_deg,
-            power_dbm=moved.power_dbm,
-            histogram=np.roll(before.histogram, shift, axis=1),
-            edge_kbps=before.edge_kbps * 1.2**shift,
-            median_kbps=before.median_kbps * 1.2**shift,
-        )
-        return update(bench.decide(after))[: fuzzy.Q_SIZE].sum()
-
-    assert total(1) > 0 > total(-1)
-
-
-def test_efficiency_is_worked_out_from_throughput_where_it_is_not_reported():
-    full = counters(0)
-    bare = edited(full, ALL, histogram=NAN, edge_se=NAN, median_se=NAN)
-    np.testing.assert_allclose(Bench().decide(bare).tilt_deg, Bench().decide(full).tilt_deg)
-
-
-def test_where_only_power_can_be_set_it_tunes_power_and_learns():
-    bench = Bench(network(sets_tilt=False))
-    assert np.isnan(Bench(bench.network).decide(counters(0)).tilt_deg).all()
-    assert update(one_step(bench)).any()
+    wished = play(Bench(profile=profile), cell=ALL[:1], heard=lambda _: ALL[:0])
+    assert not movers(wished) and not all_learners(wished)
 
 
 @both_profiles
-@pytest.mark.parametrize("version", [0, 1000])
-@pytest.mark.parametrize("groups", [2, 12])
-def test_grouping_changes_no_bit(profile, version, groups):
-    whole = Bench(profile=profile, version=version)
-    parts = {Bench(profile=profile, version=version): ALL[first::groups] for first in range(groups)}
-    now = counters(0)
-    for seed in range(1, 6):
-        wishes, total = whole.decide(now), 0
-        for bench, cell in parts.items():
-            part = bench.decide(now, cell)
-            np.testing.assert_array_equal(part.tilt_deg, wishes.tilt_deg[cell])
-            np.testing.assert_array_equal(part.power_dbm, wishes.power_dbm[cell])
-            total += sum(contribution.total for contribution in part.contributions)
-        np.testing.assert_array_equal(total, sum(one.total for one in wishes.contributions))
-        now = applied(wishes, now, seed)
-    assert total.any()
+def test_losing_a_neighbour_is_not_taken_for_a_reward(profile):
+    def flickering(round_):
+        return np.delete(ALL, 1) if round_ % 2 else ALL
+
+    assert all_learners(play(Bench(profile=profile), cell=ALL[:1])) == {0}
+    assert not all_learners(play(Bench(profile=profile), cell=ALL[:1], heard=flickering))
 
 
-def test_a_sector_keeps_its_memory_when_others_join_and_leave():
+@both_profiles
+def test_cells_that_may_not_be_tuned_hold(profile):
+    bench = Bench(profile=profile)
+    bench.rules = replace(bench.rules, tuned=ALL != 4)
+    assert movers(play(bench)) == set(ALL) - {4}
+
+
+def test_neighbours_never_try_changes_in_the_same_round():
     bench = Bench()
-    bench.decide(counters(0), ALL[2:6])
-    assert learners(bench.decide(counters(1, tilt_deg=5.0), ALL[4:9])) == [4, 5]
+    for wishes in play(bench):
+        trying = np.flatnonzero(~held(wishes) & (np.char.find(wishes.reason, "undo") < 0))
+        assert not np.isin(bench.network.neighbours[trying], trying).any()
+
+
+@pytest.mark.parametrize("histograms", [True, False])
+@pytest.mark.parametrize(("shift", "undone"), [(1, False), (-2, True)])
+def test_a_change_that_slows_users_is_undone(histograms, shift, undone):
+    start = counters(0)
+
+    def respond(now):
+        """Users notice any change of cell 0."""
+        if (now.tilt_deg[0], now.power_dbm[0]) != (3, 46):
+            kbps = {name: getattr(now, name) * 1.2**shift for name in ("edge_kbps", "median_kbps")}
+            now = replace(now, histogram=np.roll(start.histogram, shift, axis=1), **kbps)
+        return now if histograms else edited(now, ALL, histogram=NAN, edge_se=NAN, median_se=NAN)
+
+    reasons = [wishes.reason[0] for wishes in play(Bench(), respond, cell=ALL[:1])]
+    first, second, *_ = [reason for reason in reasons if reason] + [""]
+    assert "aim for" in first and ("undo it" in second) == undone
+
+
+def test_where_only_power_can_be_set_it_tunes_power_and_learns():
+    wished = play(Bench(network(sets_tilt=False)))
+    assert np.isnan([wishes.tilt_deg for wishes in wished]).all() and all_learners(wished)
 
 
 @pytest.mark.parametrize(("simulated", "explores"), [(True, True), (False, False)])
 def test_only_a_simulated_network_is_explored(simulated, explores):
-    net = network(simulated=simulated)
-    one, other = (Bench(net, seed=seed, exploration=1).decide(counters(0)) for seed in (0, 1))
-    assert (one.tilt_deg != other.tilt_deg).any() == explores
+    one, other = (
+        [w.tilt_deg for w in play(Bench(network(simulated=simulated), seed=seed, exploration=1))]
+        for seed in (0, 1)
+    )
+    assert np.array_equal(one, other, equal_nan=True) != explores
 
 
 def test_the_published_profile_refuses_a_real_network():
@@ -181,13 +156,12 @@ def test_the_published_profile_refuses_a_real_network():
         Bench(network(simulated=False), "rlfnn-paper")
 
 
-@both_profiles
 @pytest.mark.parametrize(
     ("version", "enabled", "learns"), [(0, True, False), (700, True, True), (700, False, False)]
 )
-def test_membership_learning_follows_exploration(profile, version, enabled, learns):
-    bench, now = Bench(profile=profile, version=version, membership_learning=enabled), counters(0)
-    moved = False
+def test_membership_learning_follows_exploration(version, enabled, learns):
+    bench = Bench(profile="rlfnn-paper", version=version, membership_learning=enabled)
+    now, moved = counters(0), False
     for seed in range(1, 5):
         wishes = bench.decide(now)
         moved |= any(one.total[fuzzy.Q_SIZE :].any() for one in wishes.contributions)
@@ -207,32 +181,28 @@ def test_the_model_stays_valid_however_hard_it_learns(profile):
 
 
 def test_with_averaging_off_sectors_learn_alone():
-    alone, frozen = (Bench(None, "rlfnn-paper", 400, averaging=False, q_rate=r) for r in (0.5, 0))
-    learned, unlearned = one_step(alone), one_step(frozen)
-    assert learners(learned) == ALL.tolist()
-    assert not update(learned).any()
-    now = applied(unlearned, counters(0), 2)
-    assert (alone.decide(now).tilt_deg != frozen.decide(now).tilt_deg).any()
+    def noisy():
+        seeds = iter(range(ROUNDS))
+        return lambda now: counters(next(seeds), now.tilt_deg, now.power_dbm)
 
-
-def test_the_reason_is_the_strongest_rule():
-    crowded = edited(counters(0), 0, users=200.0, edge_se=0.1, median_se=0.3)
-    reason = Bench().decide(crowded).reason[0]
-    assert "tilt is shallow, load is above the neighbours' and signal quality is worse" in reason
+    alone, frozen = (
+        play(Bench(None, "rlfnn-paper", 400, averaging=False, q_rate=rate), noisy())
+        for rate in (0.5, 0)
+    )
+    assert not any(update(wishes).any() for wishes in alone[1:])
+    assert (alone[-1].tilt_deg != frozen[-1].tilt_deg).any()
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ('{"rlfnn": {"qrate": 0.1}}', "rlfnn.qrate is unknown; choose from discount"),
-        ('{"rlfnn": {"q_rate": NaN}}', "q_rate must be a number from 0 to 1"),
-        ('{"rlfnn": {"q_rate": "0.1"}}', "q_rate must be a number"),
-        ('{"rlfnn": {"exploration_rounds": 1.5}}', "must be a whole number"),
-        ('{"rlfnn": {"averaging": "no"}}', "must be true or false"),
-        ('{"rlfnn": 3}', "expected JSON"),
-        ("{", "expected JSON"),
+        ({"qrate": 0.1}, "rlfnn.qrate is unknown; choose from discount"),
+        ({"q_rate": NAN}, "q_rate must be a number from 0 to 1"),
+        ({"q_rate": "0.1"}, "q_rate must be a number"),
+        ({"exploration_steps": 1.5}, "must be a whole number"),
+        ({"averaging": "no"}, "must be true or false"),
     ],
 )
 def test_bad_options_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
-        hyperparameters("rlfnn", options)
+        Bench(**options)

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from nms_central.workflow import actions
 from simulator.build import build_simulator
 from simulator.scenario import load_scenario
 from son_core.changes import Changes
+from son_core.limits import PROFILES
 from son_core.messages import Control, Holders
 from tests.system.chaos import AGENTS, Chaos, Rates
 from tests.system.watch import Watch
@@ -67,6 +69,34 @@ def test_the_schedules_reach_every_check():
         seen[name]
         for name in ("writes", "averages", "trespasses", "blank cells", "jammed moves", "refused")
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 12])
+def test_despite_faults_harm_is_rolled_back_and_a_surge_alone_is_not(seed):
+    """Invariant 9. Faults strike before the change, and while its verdict is awaited."""
+    harmful = seed % 2 == 0
+    scenario = load_scenario("field").changed(
+        cells={"tilt_deg": 13, "power_dbm": 43},
+        users={"redrawn": 2000},
+        surges=[] if harmful else [{"from_round": 44, "until_round": 70, "factor": 2}],
+    )
+    simulator, chaos = start(scenario, "fixed", seed)
+    rates, site = replace(Rates.drawn(chaos.random), disobey=0.0), np.arange(3)
+
+    def play_rounds(faulty, healthy):
+        chaos.rates = rates
+        chaos.run_for(faulty)
+        chaos.rates = Rates()
+        chaos.run_for(healthy)
+
+    play_rounds(10, 30)
+    for tilt_deg in (11, 9, 7, 5, 4) if harmful else (13.1,):
+        wanted = np.full(3, float(tilt_deg)), np.full(3, 46.0 if harmful else 43.0)
+        assert chaos.operate(actions.change_by_hand, PROFILES["field"], site, wanted, "me", "")
+        chaos.run_for(2)
+    play_rounds(20, 150)
+    assert bool(chaos.watch.seen["undoing"]) == harmful
+    assert (simulator.tilt_deg[site] > 4).all()
 
 
 def no_guard(orders, *_):
