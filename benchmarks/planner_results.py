@@ -6,6 +6,7 @@ from functools import partial
 import common
 import numpy as np
 import planner_worlds as worlds
+from scipy.spatial import KDTree
 
 from nms_central.planner.beams import Beams
 from nms_central.planner.forecast import predicted
@@ -93,7 +94,9 @@ def world_trial(scenario, seed):
         for tilt_deg in np.arange(cells.tilt_min_deg.min(), cells.tilt_max_deg.max() + 0.1, 0.5)
     ]
     uniform = max(tilts, key=lambda s: oracle.figures_at(s.tilt_deg, s.power_dbm)[KPI])
-    best = search.full_knowledge(oracle, rounds=3, start=uniform, effort=0.3, seed=seed)
+    # Starting from the planner's own result keeps a short search from flattering it.
+    lead = max(uniform, steps[-1], key=lambda s: oracle.figures_at(s.tilt_deg, s.power_dbm)[KPI])
+    best = search.full_knowledge(oracle, rounds=2, start=lead, effort=0.5, seed=seed)
     for _ in range(3):
         simulator.advance()
     kpi, served = mean_figures([*steps, uniform, best], UNSEEN_ROUNDS)
@@ -158,9 +161,8 @@ def maveric(given):
         held["cell_id"], x_m=x_m, y_m=y_m, frequency_mhz=1800, bandwidth_mhz=10, **shape
     )
     network = Network("maveric", cells, np.full((5, 1), -1))
-    places_m, place = np.unique(
-        to_metres(origin, held["row_lat"], held["row_lon"]), axis=1, return_inverse=True
-    )
+    degrees, place = np.unique(np.round([held["row_lat"], held["row_lon"]], 7), False, True, axis=1)
+    places_m = np.array(to_metres(origin, *degrees))
     truth_dbm = np.full((5, places_m.shape[1], CELLS_PER_REPORT), np.nan)
     truth_dbm[:, place, held["cell_id"].searchsorted(held["row_cell"])] = held["rx_cdbm"] / 100
 
@@ -178,12 +180,9 @@ def maveric(given):
     beams = Beams.of(network, memory.fit.corrections)
     survey, _, _ = Survey.of(memory.history, memory.windows, beams, settings(2))
     one = predicted(reports(1), beams, settings(1), settings(2) - settings(1))
-    row_of = {tuple(at): row for row, at in enumerate(places_m.T.round(2).tolist())}
     common.header("Maveric's maps, predicting 10°", "Mean absolute error, dB")
     for name, made in ("From all four maps", survey), ("From that at 7° alone", one):
-        row = np.array(
-            [row_of[at] for at in zip(made.x_m.round(2), made.y_m.round(2), strict=True)]
-        )
+        _, row = KDTree(places_m.T).query(np.column_stack([made.x_m, made.y_m]))
         error_db = (made.rsrp_dbm - truth_dbm[2][row[:, None], made.cell.clip(0)])[made.cell >= 0]
         common.row([name, f"{np.abs(error_db).mean():.2f}"])
 

@@ -90,17 +90,18 @@ def lavras(data: Path) -> Scenario:
 
 
 def plans(simulator: Simulator, count: int, options: Options) -> Iterator[Outcome]:
-    """Pause after each plan is applied. The planner gets no counters and no pattern files."""
+    """Pause after each plan. The planner gets no pattern files, and of the counters only load."""
     cells = simulator.network.cells
     told = replace(simulator.network, patterns=())
     memory, every = Memory.blank(cells), np.arange(len(cells))
     rules, limits = CellRules.of(told), PROFILES["simulation"]
     for _ in range(count):
-        reports = simulator.measure(with_reports=True).reports
-        now = simulator.read_back()
-        counters = Measurements.missing(every)
-        counters = replace(counters, tilt_deg=now.tilt_deg, power_dbm=now.power_dbm)
-        outcome = plan(memory, told, counters, reports, rules, limits, options)
+        window = simulator.measure(with_reports=True)
+        given = {
+            key: getattr(window.measurements, key) for key in ("tilt_deg", "power_dbm", "load")
+        }
+        counters = replace(Measurements.missing(every), **given)
+        outcome = plan(memory, told, counters, window.reports, rules, limits, options)
         memory = outcome.memory
         simulator.apply(outcome.proposals)
         yield outcome

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,6 +54,13 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[..., None]]:
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
         task = progress.add_task(label, total=total)
         yield lambda *_: progress.advance(task)
+
+
+def spinner(text: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+
+    errors = Console(stderr=True)
+    return errors.status(text) if errors.is_terminal else nullcontext()
 
 
 def scenario_from(name: str, column: list[str] | None, assume: list[str] | None) -> "Scenario":

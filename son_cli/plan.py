@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from son_cli.options import AssumeOption, ColumnOption
+from son_cli.options import AssumeOption, ColumnOption, spinner
 from son_core.errors import InputError
 from son_core.options import pairs
 
@@ -71,7 +71,8 @@ def plan(
     for note in *(f"{sheet}: {warning}" for warning in cells.warnings), *heard.notes:
         typer.echo(note, err=True)
     limits = Limits(max_tilt_step_deg, max_power_step_db)
-    done = offline.plan_sheet(cells, heard.reports, limits, options, state)
+    with spinner("Planning. The first run after an install also compiles, for half a minute."):
+        done = offline.plan_sheet(cells, heard.reports, limits, options, state)
 
     texts = {out: done.as_csv()}
     texts |= {report: words.page(done)} if report else {}

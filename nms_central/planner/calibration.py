@@ -24,6 +24,8 @@ OWN = len(OWN_SPREAD)
 DEPENDENCE = 2.5  # reports are paired more than once, and neighbouring places err alike
 MODEL_ERROR_DB = 0.5
 OUTLIER_SPREADS = 1.5
+MAX_STEPS = 8
+SETTLED_DB = 0.3  # a step that moves the expected changes less than this is the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,13 @@ class Fit(Columns):
         )
 
 
-def calibrate(beams: Beams, fit: Fit, pairs: Pairs, rounds: int) -> Fit:
+def calibrate(beams: Beams, fit: Fit, pairs: Pairs) -> Fit:
     """Improve a fit by Gauss-Newton steps of generalised least squares."""
     count, own = len(fit), fit.own
     shared = (fit.corrections - _widened(own))[pairs.cell[0]]
     prior = np.concatenate([np.tile(OWN_SPREAD, count), SHARED_SPREAD]) ** -2.0
     _, site = np.unique(beams.network.cells.site_id, return_inverse=True)
-    for _ in range(rounds):
+    for _ in range(MAX_STEPS):
         beams = replace(beams, corrections=shared + _widened(own))
         fair = pairs.take(pairs.fair(_change_db(beams, pairs)))
         if not len(fair):
@@ -69,6 +71,8 @@ def calibrate(beams: Beams, fit: Fit, pairs: Pairs, rounds: int) -> Fit:
         own = own + step[:-CORRECTIONS].reshape(count, OWN).clip(-2 * OWN_SPREAD, 2 * OWN_SPREAD)
         shared = shared + step[-CORRECTIONS:]
         fit = Fit(shared + _widened(own), own, normal.diagonal()[:-CORRECTIONS:OWN] ** -0.5)
+        if np.std(slopes @ step[-CORRECTIONS:]) < SETTLED_DB:
+            break
     return fit
 
 

@@ -87,7 +87,7 @@ def take_in(
         pairs = Pairs.of(beams, (partners, new.take(rows)), then, audible, found[rows], rng)
         if len(pairs):
             pairs = memory.pairs.joined(pairs, len(settings))
-            fit = calibrate(beams, memory.fit, pairs, rounds=1 if len(memory.windows) > 3 else 2)
+            fit = calibrate(beams, memory.fit, pairs)
             memory = replace(memory, pairs=pairs, fit=fit)
 
     # A cell that is off air stays so until it is heard again.

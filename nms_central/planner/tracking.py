@@ -14,8 +14,8 @@ from son_core.measurements import Reports
 
 CANDIDATES = 48
 TRIAL_REPORTS = 600
-# Reports scatter around a user by the phone's position error, or come from fixed survey points.
-POSITION_SCATTERS_M = (30.0, 1.0)
+# Reports come from fixed survey points, or scatter around a user by the phone's position error.
+POSITION_SCATTERS_M = (1.0, 30.0)
 LEVEL_SCATTER_DB = 2.0
 WORST_MATCH = 40.0
 MIN_RECURRING = 0.5

@@ -16,7 +16,7 @@ from son_agent.service import AgentSettings
 from son_gateway.service import GatewaySettings
 from son_lab.processes import free_address
 from son_wire.certificates import ensure_certificates
-from tests.system.waiting import until
+from tests.waiting import until
 
 CHART = Path(__file__).parents[2] / "deploy/helm/son-controller"
 SETTINGS = {
