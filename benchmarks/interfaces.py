@@ -16,7 +16,6 @@ from simulator.build import build_simulator
 from simulator.scenario import load_scenario
 from son_core.files.sheet import standard_csv
 from son_core.messages import Control
-from son_lab.runner import run
 
 CALLS = (
     *("/summary", "/cells", "/cells?sort=user_kpi_kbps&offset=10", "/cells/S5-2"),
@@ -55,12 +54,6 @@ def commands():
             times_s = (command_s(folder, *line.format(sites).split()) for sites in (7, 70))
             label = line.replace("{}", "").replace(".toml", "").replace(".csv", "SHEET")
             common.row([f"`son {label}`", *(f"{seconds:.2f} s" for seconds in times_s)])
-    paper, times_s = load_scenario("paper"), []
-    for rounds in 10, 200, 2200:
-        began_s = time.perf_counter()
-        run(paper, Control(), rounds)
-        times_s.append(time.perf_counter() - began_s)
-    print(f"\nPython, `rlfnn` on `paper`: {(times_s[2] - times_s[1]) / 2:.2f} ms a round")
 
 
 def served(sites, carriers):

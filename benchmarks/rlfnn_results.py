@@ -27,7 +27,7 @@ PUBLISHED = {
 
 
 def figures(simulator, settings, cell):
-    """User KPI, JKPI, edge, median, power and throughput per watt, of these cells and their users."""
+    """User KPI, JKPI, edge, median, power and throughput per watt, of these cells."""
     service = simulator.evaluate(settings.tilt_deg, settings.power_dbm)
     kbps = service.kbps[np.isin(service.server, cell)]
     edge, median = np.percentile(kbps, [5, 50])

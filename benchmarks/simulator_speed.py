@@ -19,6 +19,8 @@ import numpy as np
 from simulator.build import build_simulator
 from simulator.scenario import Scenario, load_scenario
 from son_core.changes import Changes
+from son_core.messages import Control
+from son_lab.runner import run
 
 Step = Callable[[], object]
 
@@ -77,6 +79,12 @@ def main() -> None:
         for name, ms in zip(["TR 36.814", "UMa"], ours, strict=True):
             size = f"{3 * sites} × {users:,}"
             print(f"| {size} | {name} | {ms:.2f} ms | {theirs:.1f} ms | {theirs / ms:.1f}x |")
+
+    paper = load_scenario("paper")
+    steps = [lambda: run(paper, Control("rlfnn"), 200), crrm_step(7, 840)]
+    whole, theirs = milliseconds(steps, [1, 50])
+    share = f"{whole / 200:.2f} ms, {whole / 200 / theirs:.2f} of CRRM's bare step"
+    print(f"\nA round of `son run paper --controller rlfnn`: {share}")
 
     steps = [our_step(load_scenario(name)) for name in ("field", "city", "metro")]
     field, city, metro = milliseconds(steps, [10, 5, 1], turns=5)

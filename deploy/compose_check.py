@@ -9,18 +9,20 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from tempfile import TemporaryFile
 from urllib.request import ProxyHandler, Request, build_opener
 
 PORT, PATIENCE_S = 18_000, 300
 
 
-def compose(*arguments):
+def compose(*arguments, **streams):
     command = [*sys.argv[1:], "--project-name", "son-check", *arguments]
     environment = os.environ | {"SON_PORT": str(PORT)}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    done = subprocess.run(command, env=environment, text=True, **streams)
     if done.returncode:
         raise OSError(f"{' '.join(command)}: {done.stderr}")
-    return done.stdout.strip()
+    return (done.stdout or "").strip()
 
 
 def get(path):
@@ -87,5 +89,22 @@ try:
     check("so does the model", lambda: get("/rules")["version"] >= version)
     check("and the KPI history", lambda: get(f"/kpis?end={start['time'][:17]}59.999Z")["items"])
     check("agents hold every cell again", lambda: holders(3))
+
+    with TemporaryFile() as backup:
+        postgres, own = ("exec", "-T", "postgres"), ("--username", "son")
+        compose(*postgres, "pg_dump", *own, "--format", "custom", "son", stdout=backup)
+        compose("stop", "nms")
+        compose(*postgres, "psql", *own, "--command", "DELETE FROM changes")
+        backup.seek(0)
+        restore = "pg_restore", *own, "--dbname", "son", "--clean", "--if-exists"
+        compose(*postgres, *restore, stdin=backup)
+        compose("start", "nms")
+    check("a backup restores", lambda: get("/changes/1") == change)
+
+    certificate = "exec", "-T", "nms", "cat", "/certs/nms/tls.crt"
+    old = compose(*certificate)
+    compose("run", "--rm", "-T", "first-start", "--renew")
+    compose("restart", "nms", "radio", "agent")
+    check("certificates are renewed", lambda: compose(*certificate) != old and holders(3))
 finally:
     compose("down", "--volumes")

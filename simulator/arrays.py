@@ -1,5 +1,7 @@
 """The antenna element of TR 38.901 and vertical columns of it. Angles are in its own frame."""
 
+from typing import Any
+
 import numpy as np
 
 from son_core.antenna import parametric_loss_db
@@ -12,7 +14,8 @@ ELEMENT_FLOOR_DB = 30.0
 
 def element_gain_dbi(across_deg: Floats, below_deg: Floats) -> Floats:
     """TR 38.901 table 7.3-1."""
-    width_deg, floor_db = ELEMENT_BEAMWIDTH_DEG, ELEMENT_FLOOR_DB
+    width_deg: Any = ELEMENT_BEAMWIDTH_DEG  # single, so that it keeps single angles so
+    floor_db = ELEMENT_FLOOR_DB
     return ELEMENT_GAIN_DBI - parametric_loss_db(
         across_deg, below_deg, width_deg, width_deg, floor_db, floor_db
     )

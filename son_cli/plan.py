@@ -53,7 +53,8 @@ def plan(
     from son_core.files.toml import validated
     from son_core.limits import Limits
 
-    given = {"objective": objective, "weak_rsrp_dbm": weak_rsrp_dbm, "overlap_db": overlap_db}
+    given: dict[str, object] = {"objective": objective}
+    given |= {"weak_rsrp_dbm": weak_rsrp_dbm, "overlap_db": overlap_db}
     given |= {name.removeprefix("planner."): value for name, value in pairs(set_).items()}
     options = validated(Options, given, "son plan")
     if not max_tilt_step_deg + max_power_step_db >= 0:

@@ -14,7 +14,7 @@ if [ "${1:-}" = --inside ]; then
   ip link set lo up
   "${podman[@]}" system service --time 0 "unix://$work/socket" &
   trap 'kill $!' EXIT
-  until "${podman[@]}" --url "unix://$work/socket" version >/dev/null 2>&1; do sleep 0.2; done
+  until podman --url "unix://$work/socket" version >/dev/null 2>&1; do sleep 0.2; done
   DOCKER_HOST=unix://$work/socket SON_IMAGE=localhost/son-controller \
     SON_POSTGRES_IMAGE=localhost/postgres "$@"
   exit
@@ -37,7 +37,7 @@ if ! "${podman[@]}" image exists localhost/debian; then
   rm -rf "$work/root"
 fi
 "${build[@]}" --tag localhost/postgres --file deploy/offline/postgres.Dockerfile deploy/offline
-python3 -m pip download --quiet --dest "$work/wheels" --constraint constraints.txt \
+python3 -m pip download --quiet --quiet --dest "$work/wheels" --constraint constraints.txt \
   hatchling '.[postgres,o1]'
 printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$work/pip.conf"
 "${build[@]}" --tag localhost/son-controller --build-arg BASE=localhost/debian \

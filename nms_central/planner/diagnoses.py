@@ -74,10 +74,8 @@ def diagnose(
         *_unheard(evidence, ~rules.locked & ~off_air, options.min_reports),
     ]
     found.sort(key=lambda finding: finding[0])
-    cell, kind, detail = (
-        np.array([each[column] for each in found], dtype)
-        for column, dtype in enumerate((np.int64, str, str))
-    )
+    cell = np.array([each[0] for each in found], np.int64)
+    kind, detail = (np.array([each[column] for each in found], str) for column in (1, 2))
     return Findings(cell, kind, detail, np.isin(kind, NEEDS_VISIT))
 
 

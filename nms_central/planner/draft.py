@@ -19,7 +19,7 @@ from son_core.limits import POWER_RESOLUTION_DB, CellRules, per_motor
 CALM_WINDOWS, NEEDED_GAIN = (0, 7, 11, 15), (0.002, 0.003, 0.01, 0.025)
 SETTLED_GAIN = 0.01  # from which an old goal is no longer refined
 SETTLED_WORK = 0.2
-MOVE_COST = 0.0007  # of turning every cell by a degree
+MOVE_COST = 0.0005  # of turning every cell by a degree
 CONFIDENCE = 1.0  # standard errors by which the gain on unseen reports must exceed zero
 HOMEWARD_LOSS = 0.03  # the most that going back after an outage may be expected to cost
 
@@ -58,7 +58,8 @@ class Draft:
             return
         calm = records.calm[free].min()
         needed = float(np.interp(calm, CALM_WINDOWS, NEEDED_GAIN))
-        if not (search := self._search(district, free, needed)):
+        work *= 1.0 if calm < CALM_WINDOWS[-1] else SETTLED_WORK
+        if not (search := self._search(district, free, needed, work)):
             return
         cells, terms = search.model.cells, search.terms
         low, high = self._reach[:, cells] * free[cells, None]
@@ -72,8 +73,7 @@ class Draft:
         else:
             records.home[free & self.homeward], self.homeward[free] = np.nan, False
             rng = np.random.default_rng([int(self._memory.windows.digest[0], 16), number])
-            work *= 1.0 if calm < CALM_WINDOWS[-1] else SETTLED_WORK
-            goal = _goal(search, hint, needed, work, rng)
+            goal = _goal(search, hint, needed, rng)
             step = search.step(goal, (low, high)) if search.gain(goal) > 0 else None
             if step is None:
                 records.goal[free] = np.nan
@@ -82,7 +82,7 @@ class Draft:
         self.gain_pct[free] = 100 * np.expm1(search.effect(step))
         self.settings[cells] += step
 
-    def _search(self, district: Ints, free: Bools, needed: float) -> Search | None:
+    def _search(self, district: Ints, free: Bools, needed: float, work: float) -> Search | None:
         nearby, served_by = self._catalogue.neighbourhood(district)
         options, first = self._options, self.records.first
         if len(nearby) < options.min_reports:
@@ -107,14 +107,12 @@ class Draft:
             np.tile(cost, (len(cells), 1)),
             options.power_price * (options.objective != "coverage") * fullness / count,
         )
-        return Search(model, terms, back[cells], self._tilt_step_deg[cells])
+        return Search(model, terms, back[cells], self._tilt_step_deg[cells], work)
 
 
-def _goal(
-    search: Search, hint: Floats, needed: float, work: float, rng: np.random.Generator
-) -> Floats:
+def _goal(search: Search, hint: Floats, needed: float, rng: np.random.Generator) -> Floats:
     """A new goal if it holds up on reports that it was not fitted to; else the old one, `hint`."""
-    moves, verdict = search.explore(hint if hint.any() else None, work, rng)
+    moves, verdict = search.explore(hint if hint.any() else None, rng)
     if verdict.gain > max(needed, CONFIDENCE * verdict.error):
         return search.settle([*moves, hint] if hint.any() else moves)
     return search.settle([hint]) if hint.any() and needed < SETTLED_GAIN else hint

@@ -15,6 +15,6 @@ class Options(BaseModel):
     overlap_db: float = Field(6.0, ge=-20.0, le=40.0)
     noise_figure_db: float = Field(NOISE_FIGURE_DB, ge=0.0, le=30.0)  # of the phones
     # The share of the user KPI that doubling the starting power must earn.
-    power_price: float = Field(0.016, ge=0.0, le=10.0)
+    power_price: float = Field(0.015, ge=0.0, le=10.0)
     load: float = Field(1.0, gt=0.0, le=1.0)  # of cells whose counters do not give it
     min_reports: int = Field(40, ge=1)  # that must hear a cell before it may move

@@ -54,7 +54,7 @@ def score(sample: Sample, radio: Radio, move: Floats, blur: float, limit: float)
     load, steps = radio.load, LOAD_STEPS if radio.load_per_cost.any() else 0
     for step in range(steps + 1):
         links = link_qualities(sample, radio, power, first, link_of, load)
-        cost = np.bincount(server, mass * links.cost, cells)
+        cost = np.bincount(server, mass * links.cost, cells).astype(np.float64)
         if step < steps:
             load = np.minimum(np.maximum(radio.load_per_cost * cost, radio.least_load), 1.0)
     kept = links.served[first[:-1]]

@@ -13,9 +13,10 @@ from son_core.columns import Floats
 SERVED_SLACK = 0.0025  # share of users that may lose service, against the first settings
 EXPLORED_PER_CELL = 120  # places on which far-off settings are tried
 EXPLORE_STEPS, POLISH_STEPS = 36, 20
+LEAST_STEPS = 0.35  # the share of those left where a district of a large network gets little work
 MAX_TRIALS = 12
 SMALLEST_MOVE = np.array([0.45, 0.45])
-BLUR_TRACKED, BLUR_FRESH, SPARSE = 0.0, 0.15, 15.0
+BLUR_TRACKED, BLUR_FRESH, SPARSE = 0.05, 0.15, 15.0
 SHAKE = 3.0
 
 
@@ -30,7 +31,12 @@ class Verdict:
 class Search:
     """Moves are [cell, (tilt, power)] from the present settings, for the cells of the model."""
 
-    def __init__(self, model: Model, terms: Terms, first: Floats, tilt_step_deg: Floats) -> None:
+    def __init__(
+        self, model: Model, terms: Terms, first: Floats, tilt_step_deg: Floats, work: float
+    ) -> None:
+        """`work` is about how many places it may score while exploring."""
+        self._work = work
+        self._share = float(np.clip(work / len(model.whole.weight) / POLISH_STEPS, LEAST_STEPS, 1))
         self.model, self.terms, self.first = model, terms, first
         self.stay = np.zeros_like(first)
         self._tilt_step_deg = tilt_step_deg
@@ -38,10 +44,10 @@ class Search:
         self._limits: dict[int, tuple[Sample, float]] = {}
 
     def explore(
-        self, hint: Floats | None, work: float, rng: np.random.Generator
+        self, hint: Floats | None, rng: np.random.Generator
     ) -> tuple[list[Floats], Verdict]:
-        """Each half's best move, and how it does on the other. `work` is in places scored."""
-        moves = [self._best(half, hint, work / 2, rng) for half in self.model.halves]
+        """Each half's best move, and how it does on the other."""
+        moves = [self._best(half, hint, self._work / 2, rng) for half in self.model.halves]
         gains, variances = [], []
         for move, other in zip(moves, self.model.halves[::-1], strict=True):
             blur, limit = self._blur(other), self._limit(other)
@@ -126,16 +132,15 @@ class Search:
             blurs = (1.0 if trial % 2 == 0 else 0.5, max(blur, self._blur(few)))
             limit_few = limit if few is sample else self._limit(few)
             stride = 0.8 if trial else 1.2
-            move = climb(
-                few, self.model.radio, terms, start, limit_few, EXPLORE_STEPS, stride, blurs
-            )
+            steps = round(EXPLORE_STEPS * np.sqrt(self._share))
+            move = climb(few, self.model.radio, terms, start, limit_few, steps, stride, blurs)
             found.append((self._merit(sample, move), move))
         best = max(found, key=lambda entry: entry[0])[1]
         return self._polish(sample, terms, best) if size < places or best is hint else best
 
     def _polish(self, sample: Sample, terms: Terms, start: Floats, stride: float = 0.4) -> Floats:
         blur, limit = self._blur(sample), self._limit(sample)
-        steps = POLISH_STEPS * (3 if len(sample.weight) < 2000 else 1)
+        steps = round(POLISH_STEPS * (3 if len(sample.weight) < 2000 else self._share))
         return climb(
             sample, self.model.radio, terms, start, limit, steps, stride, (blur + 0.1, blur)
         )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nms_central.workflow.policy import DAY_S
 from son_core.columns import Bools, Columns, Floats, Ints
@@ -41,7 +42,7 @@ class Verdicts(Columns):
 
 class _Period(NamedTuple):
     end_s: float
-    figures: Floats  # [(log throughput, log users, cells serving), neighbourhood]
+    figures: NDArray[np.float32]  # [(log throughput, log users, cells serving), neighbourhood]
 
 
 class _Look(NamedTuple):

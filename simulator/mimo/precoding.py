@@ -73,7 +73,8 @@ def leakage_aware(
     own_weight = weight[:, :streams, None]
     total = np.maximum(own_weight.sum(axis=1, keepdims=True), 1e-30)
     leakage = _adjoint(scaled) @ scaled + noise_share * total * np.eye(outer.shape[2])
-    inner, _ = _unit(_adjoint(np.asarray(np.linalg.solve(leakage, _adjoint(scaled[:, :streams])))))
+    solved: Complexes = np.asarray(np.linalg.solve(leakage, _adjoint(scaled[:, :streams])))
+    inner, _ = _unit(_adjoint(solved))
     return np.asarray((inner * np.sqrt(own_weight / total)).astype(np.complex64) @ _adjoint(outer))
 
 
