@@ -12,7 +12,7 @@ podman=(podman --root "$work/storage" --runroot "$work/run" --cgroup-manager cgr
 if [ "${1:-}" = --inside ]; then
   shift
   ip link set lo up
-  "${podman[@]}" system service --time 0 "unix://$work/socket" &
+  "${podman[@]}" system service --time 0 "unix://$work/socket" 2>"$work/podman.log" &
   trap 'kill $!' EXIT
   until podman --url "unix://$work/socket" version >/dev/null 2>&1; do sleep 0.2; done
   DOCKER_HOST=unix://$work/socket SON_IMAGE=localhost/son-controller \
