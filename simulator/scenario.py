@@ -182,7 +182,9 @@ def _keys(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{seen[0]}: base: more than {MAX_BASES} files lie on one another")
     if any(path.samefile(other) for other in seen):
         raise InputError(f"{seen[-1]}: base: {name} leads back to this file")
-    keys = {"name": path.stem, "description": ""} | read_toml(path)
+    if not (given := read_toml(path)):
+        raise InputError(f'{path}: it is empty; start with a line like base = "paper"')
+    keys = {"name": path.stem, "description": ""} | given
     _anchor_paths(keys, path.parent)
     if "base" not in keys:
         return keys

@@ -73,7 +73,7 @@ def plan(
         typer.echo(note, err=True)
     limits = Limits(max_tilt_step_deg, max_power_step_db)
     with spinner("Planning. The first run after an install also compiles, for half a minute."):
-        done = offline.plan_sheet(cells, heard.reports, limits, options, state)
+        done = offline.plan_sheet(cells, heard.required(), limits, options, state)
 
     texts = {out: done.as_csv()}
     texts |= {report: words.page(done)} if report else {}

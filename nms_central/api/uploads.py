@@ -128,7 +128,7 @@ def upload_reports(act: Act, file: UploadFile, column: Options = None) -> Report
     def work() -> ReportsRead:
         if act.nms.live is not live or live.book.scope.policy.stopped:
             raise ConflictError("everything is stopped, or the network has just changed")
-        if not (request := act.nms.central.plan_from(read.reports, time.monotonic())):
+        if not (request := act.nms.central.plan_from(read.required(), time.monotonic())):
             raise ConflictError("the planner is busy: try again shortly")
         live.take_reports(read.reports, at_baseline=not live.off_baseline.any())
         act.nms.send(request)

@@ -31,7 +31,7 @@ class Cautious(Learning):
     power_price: float = 0.085  # the share of throughput that full power is worth
     tilt_dead_band_deg: float = 0.4  # smaller moves are not proposed
     power_dead_band_db: float = 0.5
-    tolerance: float = 0.002  # the loss of throughput at which a change is undone
+    tolerance: float = 0.0  # the loss of throughput at which a change is undone
 
 
 Profile = TypeVar("Profile", bound=Learning)

@@ -219,12 +219,12 @@ class RlfnnTuner:
             )
             share = 10 ** ((power_dbm - full_dbm) / 10) - 10 ** ((trial.before - full_dbm) / 10)
             cost = hyper.power_price * share / self._neighbourhood[cell]
-        reward = now.judged.item(row, 0) - trial.scores[0] - cost
-        kpi_gain = now.judged.item(row, 1) - trial.scores[1] - cost
-        noise, kpi_noise = (max(0.0, value) for value in self._noise[cell].tolist())
-        harmful = reward < -hyper.tolerance - NOISE_MARGIN * noise or (
-            kpi_gain < -hyper.tolerance - NOISE_MARGIN * kpi_noise
+        # The price on power shapes what is learned. It never excuses a loss to users.
+        gains = now.judged[row] - trial.scores
+        harmful = bool(
+            (gains < -hyper.tolerance - NOISE_MARGIN * np.fmax(self._noise[cell], 0)).any()
         )
+        reward = gains.item(0) - cost
         # Going back on a change that was kept would only start an oscillation.
         if harmful:
             self._bars.set(knob, trial.move, trial.inputs, trial.heard)

@@ -44,6 +44,12 @@ class ReportFile:
     written_times: pa.DictionaryArray | None
     zone: tzinfo | None
 
+    def required(self) -> Reports:
+        """For a plan. Only in a stream of files is one without reports ordinary."""
+        if not self.reports:
+            raise InputError(f"{self.name}: it holds no reports")
+        return self.reports
+
     @cached_property
     def time_s(self) -> Floats:
         """NaN without a time. Read on demand, so that unclear dates stop only who needs them."""

@@ -89,6 +89,7 @@ def other_version(data):
     [
         ("reports.csv", lambda data: b"\x00\x01\x02" * 50, "reports.csv"),
         ("reports.csv", lambda data: data.replace(b"_rsrp_dbm", b"_x"), "reports.csv"),
+        ("reports.csv", lambda data: data.splitlines()[0], "holds no reports"),
         ("cells.csv", lambda data: data.replace(b"power_dbm", b"x"), "power_dbm"),
         ("state/planner.npz", lambda data: data[: len(data) // 2], "damaged"),
         ("state/planner.npz", other_version, "has format 2"),

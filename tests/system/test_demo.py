@@ -84,6 +84,7 @@ def test_a_port_in_use_gets_one_line(scratch):
     [
         (["hotspot"], "did you mean hotspots?"),
         (["typo.toml"], "typo.toml"),
+        (["empty.toml"], "it is empty"),
         (["nowhere.csv"], "no positions"),
         (["paper", "--controller", "best"], "unknown controller"),
         (["paper", "--scheduler", "slnr"], "needs a massive-MIMO scenario"),
@@ -93,6 +94,7 @@ def test_a_port_in_use_gets_one_line(scratch):
 )
 def test_bad_input_gets_one_line(tmp_path, scratch, command, arguments, cause):
     (tmp_path / "typo.toml").write_text("[layout]\nsitess = 3\n")
+    (tmp_path / "empty.toml").touch()
     (tmp_path / "nowhere.csv").write_text("cell_id,azimuth_deg,tilt_deg,height_m\nA,0,2,30\n")
     more = ["--agents", 1, "--port", free_address().split(":")[1]] if command == "demo" else []
     done = son(command, *arguments, *more, env=scratch, cwd=tmp_path, timeout=120)
