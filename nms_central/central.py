@@ -307,7 +307,7 @@ class Central:
             if plan.findings is not None:
                 self.workflow.diagnose(plan.findings)
             if plan.proposals:
-                self.workflow.propose(plan.proposals, controllers.PLANNER, ask=self._uploaded)
+                self.workflow.propose_plan(plan.proposals, controllers.PLANNER, self._uploaded)
         current = self._round
         return self._answer(current, now_s) if current and current.gathered else self.settle(now_s)
 

@@ -59,6 +59,9 @@ class Live:
     def see(self, window: Window) -> None:
         # A scheduler changes the network without moving any cell, so there the start stands.
         untouched = not self.off_baseline.any() and not (window.mimo and self.before)
+        if self.before:  # an outage is a loss, not a new baseline
+            seen, was_on = window.measurements, self.before.sample.figure("on_air") == 1
+            untouched = untouched and not (was_on[seen.cell] & ~seen.on_air).any()
         if window.duration_s:
             self.sample = sample = Sample.of(self.network, window)
             self._samples.append(sample)

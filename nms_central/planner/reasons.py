@@ -49,7 +49,7 @@ def explain(
         (around(network, has("outage"), OUTAGE_RINGS), "to rebalance around an outage", ""),
         (stronger & (turn_deg != 0), "to aim the beam at its users", ""),
         (gains, "to take users whom it can serve better than its neighbours", ""),
-        (sheds, "to hand users to neighbours that can serve them better", ""),
+        (sheds, "to hand some users to its neighbours", ""),
         ((rise_db < 0) & (turn_deg == 0), "to save power and interfere less", ""),
         (draws_in, "to interfere less with its neighbours", ""),
         (np.ones(count, dtype=bool), "to strengthen its edge users' signal", ""),

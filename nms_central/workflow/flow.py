@@ -90,6 +90,13 @@ class Workflow:
         if (chosen := ~barred & asks).any():
             book.open(proposals.take(chosen), controller, "", "proposed")
 
+    def propose_plan(self, proposals: Proposals, controller: str, ask: bool) -> None:
+        """A plan's moves count on each other, so none is added beside an earlier plan that waits."""
+        rows, neighbours = self.book.waiting.rows, self.book.network.neighbours
+        beside = np.isin(neighbours[proposals.cell], rows.cell[rows.source == controller])
+        if proposals := proposals.take(np.flatnonzero(~beside.any(axis=1))):
+            self.propose(proposals, controller, ask)
+
     def diagnose(self, findings: Findings) -> None:
         """Take the diagnoses that hold now. A cell that needs a visit is left alone."""
         book = self.book

@@ -184,6 +184,7 @@ def test_an_outage_raises_alarms_that_reach_the_webhook_and_the_stream(tmp_path)
             system.call("POST", "/alarms/acknowledge", {"ids": [received[1][0]["id"]]})
             event = system.api.get("/events", params={"limit": 1}).text
             assert json.loads(event.partition("data: ")[2])["needs_me"]["alarms"] == 2
+            assert system.get("/summary")["change_pct"]["user_kpi_kbps"] < -2
             metrics = system.api.get(f"{system.cluster.url}/metrics").text
             assert "son_alarms 3.0" in metrics
             assert httpx.get(f"{system.cluster.url}/metrics").status_code == 401

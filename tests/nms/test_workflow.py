@@ -75,6 +75,14 @@ def test_a_real_network_starts_in_advise_and_moves_only_what_is_approved():
     assert live.equipment.tilt_deg[:2].tolist() == [6, 7]
 
 
+def test_a_later_plan_is_not_mixed_into_one_that_waits():
+    live = Live()
+    for cell in np.array([[0], [1]]):
+        now = live.book.settings(cell)
+        live.workflow.propose_plan(proposals_of(cell, (now[0] + 1, now[1]), now, ""), "plan", False)
+    assert live.book.waiting.rows.cell.tolist() == [0]
+
+
 def test_a_rejected_change_is_not_proposed_again_at_once():
     live = Live()
     live.propose()
