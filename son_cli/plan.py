@@ -72,7 +72,7 @@ def plan(
     for note in *(f"{sheet}: {warning}" for warning in cells.warnings), *heard.notes:
         typer.echo(note, err=True)
     limits = Limits(max_tilt_step_deg, max_power_step_db)
-    with spinner("Planning. The first run after an install also compiles, for half a minute."):
+    with spinner("Planning. The first run after an install also compiles, for about 10 s."):
         done = offline.plan_sheet(cells, heard.required(), limits, options, state)
 
     texts = {out: done.as_csv()}

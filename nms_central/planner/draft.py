@@ -21,6 +21,7 @@ SETTLED_GAIN = 0.01  # from which an old goal is no longer refined
 SETTLED_WORK = 0.2
 MOVE_COST = 0.0005  # of turning every cell by a degree
 CONFIDENCE = 1.0  # standard errors by which the gain on unseen reports must exceed zero
+COVERING_PRICE = 0.5  # power counts for less while cells cover for an outage
 HOMEWARD_LOSS = 0.03  # the most that going back after an outage may be expected to cost
 
 
@@ -99,13 +100,15 @@ class Draft:
         fullness = np.nan_to_num(watts(self.settings[cells, 1]) / watts(first[cells, 1]).mean())
         _, leader, motor = np.unique(self._rules.motor[cells], True, True)
         cost = (MOVE_COST + needed / 8) / count * np.array([1.0, 0.5 / DB_PER_DEG])
+        price = options.power_price * (options.objective != "coverage")
+        price *= COVERING_PRICE if np.isfinite(self.records.home[free]).any() else 1.0
         terms = Terms(
             low[cells],
             high[cells],
             leader[motor],
             np.zeros((len(cells), 2)),
             np.tile(cost, (len(cells), 1)),
-            options.power_price * (options.objective != "coverage") * fullness / count,
+            price * fullness / count,
         )
         return Search(model, terms, back[cells], self._tilt_step_deg[cells], work)
 

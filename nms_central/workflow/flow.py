@@ -91,7 +91,7 @@ class Workflow:
             book.open(proposals.take(chosen), controller, "", "proposed")
 
     def propose_plan(self, proposals: Proposals, controller: str, ask: bool) -> None:
-        """A plan's moves count on each other, so none is added beside an earlier plan that waits."""
+        """A plan's moves count on each other, so none is added beside a plan that waits."""
         rows, neighbours = self.book.waiting.rows, self.book.network.neighbours
         beside = np.isin(neighbours[proposals.cell], rows.cell[rows.source == controller])
         if proposals := proposals.take(np.flatnonzero(~beside.any(axis=1))):
