@@ -10,7 +10,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
 
-# The fault tests at full length: about 10 minutes on two cores.
+# The fault tests at full length: about 10 minutes.
 faults: .venv/installed-dev
 	FAULT_SCHEDULES=1000 NMS_KILLS=100 .venv/bin/pytest -n 2 --dist worksteal \
 		tests/system/test_fault_schedules.py tests/system/test_process_faults.py $(ARGS)

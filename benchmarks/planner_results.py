@@ -69,7 +69,7 @@ def scenarios(given):
     print("\nAround the hole; edge, median, power:", ", ".join(map(common.spread, got[7:])))
 
 
-def world_trial(scenario, seed):
+def world_trial(scenario, effort, seed):
     """All are scored on the users of rounds that neither the planner nor a search has seen."""
     simulator = build_simulator(scenario, seed, 96)
     steps, alarms = [simulator.read_back()], 0
@@ -96,7 +96,7 @@ def world_trial(scenario, seed):
     uniform = max(tilts, key=lambda s: oracle.figures_at(s.tilt_deg, s.power_dbm)[KPI])
     # Starting from the planner's own result keeps a short search from flattering it.
     lead = max(uniform, steps[-1], key=lambda s: oracle.figures_at(s.tilt_deg, s.power_dbm)[KPI])
-    best = search.full_knowledge(oracle, rounds=2, start=lead, effort=0.5, seed=seed)
+    best = search.full_knowledge(oracle, rounds=2, start=lead, effort=effort, seed=seed)
     for _ in range(3):
         simulator.advance()
     kpi, served = mean_figures([*steps, uniform, best], UNSEEN_ROUNDS)
@@ -108,20 +108,29 @@ def world_trial(scenario, seed):
     ]
 
 
-def other_physics(given):
+def physics(given):
     chosen = {"`field`": worlds.field()}
     if data := given.data:
-        chosen |= {
-            "Munich, with crowds": worlds.munich_crowds(data),
-            "Bangalore, nulls and floors": worlds.bangalore_nulls(data),
-            "Bangalore, Hata, measured antenna": worlds.bangalore_hata(data),
-            "Lavras, two carriers": worlds.lavras(data),
-        }
+        chosen["Munich, with crowds"] = worlds.munich_crowds(data)
+        chosen["Bangalore, nulls and floors"] = worlds.bangalore_nulls(data)
+    against_full_knowledge(given, chosen, effort=0.5)
+
+
+def slow_physics(given):
+    """These worlds are slow to simulate, so their search is short."""
+    chosen = {
+        "Bangalore, Hata, measured antenna": worlds.bangalore_hata(given.data),
+        "Lavras, two carriers": worlds.lavras(given.data),
+    }
+    against_full_knowledge(given, chosen, effort=0.05)
+
+
+def against_full_knowledge(given, chosen, effort):
     safety = ("Worst KPI", "Worst served", "False visits")
     common.header("World", "Start", "Planner", "Full knowledge", "Share", *safety)
     for name, scenario in chosen.items():
         ours, best, start, dip, served, alarms = common.over_seeds(
-            given, partial(world_trial, scenario)
+            given, partial(world_trial, scenario, effort)
         ).T
         worst = f"{dip.min():+z.1f}", f"{served.min():+z.2f}", int(alarms.sum())
         share = f"{ours.mean() / best.mean():.0%}"
@@ -187,7 +196,13 @@ def maveric(given):
         common.row([name, f"{np.abs(error_db).mean():.2f}"])
 
 
-PARTS = {"scenarios": scenarios, "physics": other_physics, "coverage": coverage, "maveric": maveric}
+PARTS = {
+    "scenarios": scenarios,
+    "physics": physics,
+    "slow-physics": slow_physics,
+    "coverage": coverage,
+    "maveric": maveric,
+}
 
 if __name__ == "__main__":
     given = common.options(__doc__, PARTS)

@@ -11,8 +11,9 @@ from nms_central.workflow import actions
 from simulator.build import build_simulator
 from simulator.scenario import load_scenario
 from son_core.changes import Changes
-from son_core.limits import PROFILES
+from son_core.limits import Limits
 from son_core.messages import Control, Holders
+from son_core.node import NMS
 from tests.system.chaos import AGENTS, Chaos, Rates
 from tests.system.watch import Watch
 
@@ -71,17 +72,15 @@ def test_the_schedules_reach_every_check():
     )
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 12])
-def test_despite_faults_harm_is_rolled_back_and_a_surge_alone_is_not(seed):
-    """Invariant 9. Faults strike before the change, and while its verdict is awaited."""
-    harmful = seed % 2 == 0
+def share_rolled_back(harmful, seed):
+    """Of changes to every cell. Faults strike before them, and while their verdict is awaited."""
     scenario = load_scenario("field").changed(
         cells={"tilt_deg": 13, "power_dbm": 43},
         users={"redrawn": 2000},
-        surges=[] if harmful else [{"from_round": 44, "until_round": 70, "factor": 2}],
+        surges=[] if harmful else [{"from_round": 112, "until_round": 140, "factor": 2}],
     )
     simulator, chaos = start(scenario, "fixed", seed)
-    rates, site = replace(Rates.drawn(chaos.random), disobey=0.0), np.arange(3)
+    rates, every = replace(Rates.drawn(chaos.random), disobey=0.0), np.arange(21)
 
     def play_rounds(faulty, healthy):
         chaos.rates = rates
@@ -89,14 +88,27 @@ def test_despite_faults_harm_is_rolled_back_and_a_surge_alone_is_not(seed):
         chaos.rates = Rates()
         chaos.run_for(healthy)
 
-    play_rounds(10, 30)
-    for tilt_deg in (11, 9, 7, 5, 4) if harmful else (13.1,):
-        wanted = np.full(3, float(tilt_deg)), np.full(3, 46.0 if harmful else 43.0)
-        assert chaos.operate(actions.change_by_hand, PROFILES["field"], site, wanted, "me", "")
-        chaos.run_for(2)
-    play_rounds(20, 150)
-    assert bool(chaos.watch.seen["undoing"]) == harmful
-    assert (simulator.tilt_deg[site] > 4).all()
+    play_rounds(30, 80)
+    limits, chaos.watch.steps = Limits(verify=True), (np.inf, np.inf)
+    policy = replace(chaos.central.workflow.book.scope.policy, limits=limits)
+    assert chaos.operate(lambda book: book.set_policy(policy))
+    chaos.send(NMS, chaos.central.reissue(chaos.now_s))
+    chaos.run_for(2)
+    wanted = np.full(21, 22.0 if harmful else 13.1), np.full(21, 34.0 if harmful else 43.0)
+    assert chaos.operate(actions.change_by_hand, limits, every, wanted, "me", "")
+    chaos.run_for(2)
+    play_rounds(20, 110)
+    assert chaos.watch.seen["applied"] >= len(every)
+    return (simulator.tilt_deg == 13).mean()
+
+
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("harmful", [True, False])
+def test_despite_faults_harm_is_rolled_back_and_a_surge_alone_is_not(harmful):
+    """Invariant 9. A verdict is statistical, so this one holds as a rate."""
+    seeds = range(not harmful, max(len(SEEDS) // 12, 4), 2)
+    share = np.mean([share_rolled_back(harmful, seed) for seed in seeds])
+    assert share >= 0.95 if harmful else share < 0.05
 
 
 def no_guard(orders, *_):

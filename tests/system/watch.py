@@ -26,6 +26,7 @@ def settings_of(table):
 class Watch:
     def __init__(self, network):
         self.cells = network.cells
+        self.steps = 2.0, 3.0  # of tilt and power
         self.seen = Counter()  # shows that the checks had something to check
         self.trace = hashlib.sha256()
         self.jammed = None  # a cell that has ignored every command
@@ -107,7 +108,7 @@ class Watch:
         }
         assert wanted <= by_holders, "2, 3: not this round's command from the cell's holder"
         assert self._commits == 1, "3: two commits in a round"
-        for name, unit, step in ("tilt", "deg", 2.0), ("power", "dbm", 3.0):
+        for name, unit, step in zip(("tilt", "power"), ("deg", "dbm"), self.steps, strict=True):
             new, old = getattr(changes, f"{name}_{unit}"), getattr(before, f"{name}_{unit}")[cell]
             low, high = (getattr(cells, f"{name}_{end}_{unit}")[cell] for end in ("min", "max"))
             assert ((low - SLACK <= new) & (new <= high + SLACK)).all(), "1: out of range"
