@@ -91,7 +91,17 @@ def scheduling(radios, faded):
     ours_us, theirs_us = (1e6 * np.array([s for s, _ in times]) for times in (ours, theirs))
     figures = f"{ours_us.mean():.0f} µs, p99 {np.percentile(ours_us, 99):.0f} µs"
     peer = f"Literal: {theirs_us.mean():,.0f} µs; {theirs_us.mean() / ours_us.mean():.0f}x"
-    print(f"| Scheduling one sector, 20 users | {figures} | {peer} |")
+    print(f"| Scheduling one sector alone, 20 users | {figures} | {peer} |")
+
+    def together(rows, weight):
+        gram = rows @ rows.conj().mT
+        pairs = (value.repeat(len(rows)) for value in pair)
+        return schedulers.by_thresholds(gram, schedulers.ranked(gram, weight), *pairs, 12)
+
+    batches = [zip(*cases[at : at + 21], strict=True) for at in range(0, len(cases) - 21, 21)]
+    each_us = 1e6 / 21 * np.mean([timed(together, *map(np.array, one))[0] for one in batches])
+    ratio = f"{theirs_us.mean() / each_us:.0f}x"
+    print(f"| The same, 21 sectors to a call, as the radio does | {each_us:.1f} µs | {ratio} |")
 
 
 if __name__ == "__main__":
