@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 
 from ncclient import manager
 
-from tests.system.waiting import until
+from tests.waiting import until
 
 YANG = Path(__file__).parent / "yang"
 SA5 = "urn:3gpp:sa5:_3gpp-"

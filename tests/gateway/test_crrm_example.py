@@ -11,7 +11,7 @@ import pytest
 
 from son_core.messages import Control
 from tests.gateway.rig import SON, items, summary
-from tests.system.waiting import until
+from tests.waiting import until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "crrm_adapter"
 

@@ -14,7 +14,7 @@ from son_gateway.contract import check_adapter
 from tests.doubles import changes_of, row_of_sites
 from tests.gateway.rig import Rig, netconf
 from tests.gateway.server import BASE, carrier, entry, make_key, nr_model, stored
-from tests.system.waiting import until
+from tests.waiting import until
 
 CELLS = row_of_sites().cells
 START = (60, 19953)
