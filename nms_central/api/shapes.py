@@ -69,9 +69,10 @@ class _Period:
 
     @property
     def span_s(self) -> tuple[float, float]:
+        """Times are served rounded to a microsecond, and one sent back must find its own row."""
         return (
-            self.start.timestamp() if self.start else -inf,
-            self.end.timestamp() if self.end else inf,
+            self.start.timestamp() - 1e-6 if self.start else -inf,
+            self.end.timestamp() + 1e-6 if self.end else inf,
         )
 
     def holds(self, time_s: ColumnElement[float]) -> list[ColumnElement[bool]]:

@@ -96,9 +96,11 @@ class Table:
                 raise self.fault(codes == code, column, str(error)) from None
         return [results[code] for code in codes.tolist()]
 
-    def numbers(self, column: int, unit: str = "") -> Floats:
+    def numbers(self, column: int, suffix: str = "") -> Floats:
         """NaN for blanks and placeholders; anything else that is no number is an error."""
-        numbers = self.loose_numbers(column, lambda text: values.number(text, self.mark, unit=unit))
+        numbers = self.loose_numbers(
+            column, lambda text: values.number(text.removesuffix(suffix), self.mark)
+        )
         if np.isinf(numbers).any():
             raise self.fault(np.isinf(numbers), column, "is not a clear number")
         return numbers

@@ -52,7 +52,7 @@ def kubernetes(program, tmp_path_factory):
         "tls-private-key-file": identity / "tls.key",
         "token-auth-file": folder / "tokens",
         "service-account-issuer": "test",
-        "service-account-key-file": identity / "tls.key",
+        "service-account-key-file": identity / "tls.crt",
         "service-account-signing-key-file": identity / "tls.key",
         "service-cluster-ip-range": "10.0.0.0/24",
         "disable-admission-plugins": "ServiceAccount",  # their controller is not running

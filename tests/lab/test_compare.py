@@ -143,7 +143,7 @@ def test_a_wrong_method_is_refused_before_any_run(text, message):
 def test_an_output_that_cannot_be_written_is_refused(tmp_path):
     source = tmp_path / "cells.results.csv"
     source.write_text("kept")
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(InputError, match="it is a folder"):
         Output(tmp_path).check([])
     with pytest.raises(InputError, match="an input too"):
         Output(tmp_path / "cells.html").check([source])

@@ -59,6 +59,7 @@ def test_lists_are_paged_filtered_and_sorted(system):
     assert worst == sorted(worst)
     first, second, *_ = until(lambda: system.items("/kpis")[:2][1:] and system.items("/kpis"))
     assert system.items("/kpis", start=second["time"], end="2100-01-01T00:00:00Z")[0] != first
+    assert system.items("/kpis", start=second["time"], end=second["time"]) == [second]
     refused = system.api.get("/cells", params={"limit": 0})
     assert (refused.status_code, refused.headers["content-type"]) == (
         422,
