@@ -20,6 +20,7 @@ from son_core.network import Network
 
 MODULE = "son_own_controller"
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker may have threads, and they share `sys.modules`
+tuners()  # cached before those threads start, or two could each make their own registry
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ def test_a_real_pattern_reaches_the_users_and_the_sheet(shared_data):
     files = [str(shared_data / f"antennas/B800A065-18-{tilt}E.pln") for tilt in (0, 4)]
     simulator = measured(sheet_of(), antenna={"patterns": files})
     on_beam = along([0], 28.5 / np.tan(np.radians(4)))
-    assert antenna_gain_dbi(simulator, on_beam, 4.0) == pytest.approx(15.75, abs=0.1)
+    # The file peaks at 13.6 dBd, and its horizontal cut is 0.2 dB down at 0°.
+    assert antenna_gain_dbi(simulator, on_beam, 4.0) == pytest.approx(13.6 + 2.15 - 0.2, abs=0.01)
     assert simulator.describe().cells.v_beamwidth_deg == pytest.approx(11.5, abs=0.2)
 
 
