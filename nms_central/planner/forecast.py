@@ -11,6 +11,8 @@ from son_core.columns import Floats
 from son_core.measurements import Reports
 from son_core.reception import Reception
 
+LINKS_AT_ONCE = 500_000  # their geometry takes far more memory than the reports do
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
@@ -54,9 +56,11 @@ class Forecast:
 def predicted(reports: Reports, beams: Beams, now: Floats, move: Floats) -> Reports:
     """The measured RSRP, plus the changes of power and of antenna gain towards each place."""
     rsrp_dbm = reports.rsrp_dbm + move[reports.cell, 1]
-    report, slot = np.nonzero((reports.cell >= 0) & (move[reports.cell, 0] != 0))
-    cell = reports.cell[report, slot]
-    links = beams.links(cell, reports.x_m[report], reports.y_m[report])
-    then_db, later_db = (beams.loss_db(links, tilts[cell, 0]) for tilts in (now, now + move))
-    rsrp_dbm[report, slot] += then_db - later_db
+    tilted = np.argwhere((reports.cell >= 0) & (move[reports.cell, 0] != 0))
+    for part in np.array_split(tilted, len(tilted) // LINKS_AT_ONCE + 1):
+        report, slot = part.T
+        cell = reports.cell[report, slot]
+        links = beams.links(cell, reports.x_m[report], reports.y_m[report])
+        then_db, later_db = (beams.loss_db(links, tilts[cell, 0]) for tilts in (now, now + move))
+        rsrp_dbm[report, slot] += then_db - later_db
     return replace(reports, rsrp_dbm=rsrp_dbm)
