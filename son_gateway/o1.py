@@ -50,3 +50,11 @@ def create(setup: Setup, clock: Clock = time.time) -> LiveAdapter:
         if netconf.relations:
             network = replace(network, neighbours=fleet.neighbours(network))
     return LiveAdapter(network, names, equipment, options, setup.state_dir, clock)
+
+
+def over(equipment: Equipment, setup: Setup, clock: Clock, settle_s: float) -> LiveAdapter:
+    """The same adapter on other equipment than NETCONF nodes, such as a rehearsal's."""
+    options = setup.options(LiveOptions)
+    network = options.network(True, True, settle_s)
+    names = read_names(network.cells, options.names)
+    return LiveAdapter(network, names, equipment, options, setup.state_dir, clock)
