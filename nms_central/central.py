@@ -7,13 +7,19 @@ from math import inf
 import numpy as np
 
 from nms_central.averaging import average
+from nms_central.options import check_control
 from nms_central.plans import Plan, PlanRequest
 from nms_central.roster import Roster
 from nms_central.uplinks import own_part
 from nms_central.workflow import Workflow
+from nms_central.workflow.clock import NetworkClock
+from nms_central.workflow.journal import Deed
+from nms_central.workflow.records import SYSTEM
+from nms_central.workflow.reports import WaitingReports
 from son_core import controllers
 from son_core.changes import Proposals, Refusals
 from son_core.columns import among
+from son_core.decco import runs_decco
 from son_core.errors import InputError
 from son_core.learning import Model
 from son_core.limits import CellRules, Limits
@@ -27,6 +33,7 @@ from son_core.messages import (
     Lease,
     RadioState,
     Renewal,
+    Stored,
     Uplink,
 )
 from son_core.model_files import starting_models
@@ -54,6 +61,7 @@ class _Round:
     deadline_s: float
     uplinks: dict[str, Uplink] = field(default_factory=dict)
     gathered: bool = False  # after which it waits only for the planner
+    backfill: bool = False  # nothing is ordered in it
 
     @property
     def due_s(self) -> float:
@@ -69,8 +77,14 @@ class Central:
         expected_agents: int = 0,
         last_round: int = -1,
         make_workflow: Callable[[Network, Limits], Workflow] = Workflow,
+        wall_clock: Callable[[], float] | None = None,
     ) -> None:
-        """`models` are those stored earlier; any others that the controllers need start afresh."""
+        """`models` are those stored earlier; any others that the controllers need start afresh.
+
+        `wall_clock` gives Unix time, against which a real network's clock is checked.
+        """
+        self._wall_clock = wall_clock
+        self._clock: NetworkClock | None = None
         self.control = control
         self.problem = ""  # why the controller cannot run on this network, if it cannot
         self.models = {model.name: model for model in models}
@@ -89,6 +103,9 @@ class Central:
         self._round: _Round | None = None
         self._last_round = last_round
         self._planning_since_s = -inf
+        self._planned_s = -inf  # the network's time of the last plan
+        self._planned_on_air = b""
+        self._scheduled_cells = 0
         self._ticked_s: float | None = None
 
     @property
@@ -136,7 +153,7 @@ class Central:
 
     def set_control(self, control: Control, now_s: float) -> list[Envelope]:
         """Switch controllers, or refuse with an `InputError` and change nothing."""
-        controllers.check_controller(control.controller, self.network)
+        check_control(control, self.network)
         fresh = starting_models(control, self.network) if self.network else ()
         self.control, self.problem = control, ""
         self.models = {model.name: model for model in fresh} | self.models
@@ -160,7 +177,9 @@ class Central:
             counters = self.window.measurements
         now = replace(counters, tilt_deg=book.motion.tilt_deg, power_dbm=book.motion.power_dbm)
         self._uploaded = True
-        return [self._ask_planner(Window(book.time_s, 0.0, now, reports), now_s)]
+        return [
+            self._ask_planner(Window(book.time_s, 0.0, now, reports), self.workflow.rules, now_s)
+        ]
 
     @property
     def running(self) -> Control:
@@ -170,6 +189,8 @@ class Central:
         """Pass on what has happened in the workflow: to the store, and in leases to the agents."""
         if not self.workflow:
             return []
+        if self.workflow.rules is not self._leased_rules:
+            self._audit_scheduling(self.workflow)
         unsaved = self.workflow.unsaved()
         out = [] if unsaved is None else [Envelope(STORE, unsaved)]
         return out if self.workflow.rules is self._leased_rules else out + self.reissue(now_s)
@@ -187,11 +208,25 @@ class Central:
             out += self._lease(name)
         return out
 
+    def _audit_scheduling(self, workflow: Workflow) -> None:
+        """DECCO chooses anew every round, so the audit trail says when and where it was free to."""
+        rules, decco = workflow.rules, runs_decco(self.running, workflow.book.network)
+        count = int((rules.tuned & rules.automatic).sum()) if decco else 0
+        if count != self._scheduled_cells:
+            before, after = ({"cells": each} for each in (self._scheduled_cells, count))
+            reason = "DECCO sets the schedulers of the cells that are in auto and open"
+            deed = Deed(SYSTEM, "scheduler.control", "network", reason, before, after)
+            workflow.book.unsaved.deeds.append(deed)
+            self._scheduled_cells = count
+
     def _adopt(self, network: Network, now_s: float) -> list[Envelope]:
         limits = controllers.limits_for(self.control.controller, network)
         self.workflow = self._make_workflow(network, limits)
         self.network, self.window, self._round, self._revision = network, None, None, ""
-        self._planning_since_s = -inf
+        self._planning_since_s = self._planned_s = -inf
+        self._clock = None
+        if not network.capabilities.simulated:
+            self._clock = NetworkClock(self.workflow.book.time_s, bool(self._wall_clock))
         self.roster.start_over(len(network.cells))
         out = [Envelope(STORE, network)]
         try:
@@ -269,6 +304,14 @@ class Central:
         if not uplinks:
             return self._answer(current, now_s)
         window = Window.merge([uplink.window for uplink in uplinks.values()])
+        if self._clock:
+            window = self._clock.checked(window, self._wall_clock() if self._wall_clock else now_s)
+            if not window.backfill:
+                self.workflow.doubt_clock(self._clock.ahead_s)
+        current.backfill = window.backfill
+        whole = len(window.measurements) == np.count_nonzero(self.roster.holders.holder >= 0)
+        if window.wants_receipt and not whole:
+            window = replace(window, reports=None)  # they all come when the window is repeated
         moved, refused = average(
             self.models,
             ((agent, each) for agent, uplink in uplinks.items() for each in uplink.contributions),
@@ -282,22 +325,51 @@ class Central:
         if wished := [uplink.proposals for uplink in uplinks.values() if uplink.proposals]:
             proposals = Proposals.concat(wished)
             self.workflow.propose(proposals.take(proposals.cell.argsort()), self.running.controller)
-        if window.duration_s:
+        if window.duration_s and not window.backfill:
             self.window = window
-        if (
-            (window.duration_s or window.reports)
-            and self.running.controller == controllers.PLANNER
-            and now_s > self._planning_since_s + PLANNER_LOST_S
-        ):
-            self._uploaded = False
-            return [*out, self._ask_planner(window, now_s)]
-        return out + self._answer(current, now_s)
+        request = []
+        if self.running.controller == controllers.PLANNER:
+            request = self._plan_if_useful(window, now_s)
+        if window.wants_receipt and whole:
+            out += [*self.settle(now_s), Envelope(RADIO, Stored(window.round))]
+        return out + (request or self._answer(current, now_s))
 
-    def _ask_planner(self, window: Window, now_s: float) -> Envelope:
+    def _plan_if_useful(self, window: Window, now_s: float) -> list[Envelope]:
+        """Reports wait until a cell can move. Then the planner plans for those that can."""
+        assert self.workflow
+        workflow, book = self.workflow, self.workflow.book
+        if window.reports and window.time_s != book.reports.time_s:
+            earlier = book.reports if workflow.step_by_step else WaitingReports()
+            book.set_reports(earlier.joined(window.reports, window.time_s, book.motion.changed_s))
+        if not book.reports.reports or window.backfill:
+            return []
+        on_air = workflow.arrivals.on_air.tobytes()
+        rested = book.time_s >= self._planned_s + workflow.limits.wait_s
+        busy = now_s <= self._planning_since_s + PLANNER_LOST_S
+        if busy or not (rested or on_air != self._planned_on_air or book.time_s < self._planned_s):
+            return []
+        free = workflow.free()
+        # Where nothing is tuned at all, it is asked only for its diagnoses.
+        if not free.any() and not book.scope.off.all():
+            return []
+        reports = book.reports.current(book.motion.changed_s)
+        book.set_reports(WaitingReports(None, book.reports.time_s))
+        if not reports:
+            return []
+        seen = window.measurements
+        if not window.duration_s and self.window and len(self.window.measurements) == len(seen):
+            seen = replace(
+                self.window.measurements, tilt_deg=seen.tilt_deg, power_dbm=seen.power_dbm
+            )
+        self._uploaded, self._planned_s, self._planned_on_air = False, book.time_s, on_air
+        window = replace(window, measurements=seen, reports=reports)
+        return [self._ask_planner(window, replace(workflow.rules, tuned=free), now_s)]
+
+    def _ask_planner(self, window: Window, rules: CellRules, now_s: float) -> Envelope:
         assert self.network and self.workflow
         self._planning_since_s = now_s
-        rules, limits = self.workflow.rules, self.workflow.limits
-        return Envelope(PLANNER, PlanRequest(self.network, window, rules, limits, self.control))
+        request = PlanRequest(self.network, window, rules, self.workflow.limits, self.control)
+        return Envelope(PLANNER, request)
 
     def _take_plan(self, plan: Plan, now_s: float) -> list[Envelope]:
         """A plan that comes too late for its round goes out with the next one."""
@@ -314,11 +386,11 @@ class Central:
     def _answer(self, current: _Round, now_s: float) -> list[Envelope]:
         assert self.workflow
         self._round = None
-        orders = self.workflow.release()
+        orders = None if current.backfill else self.workflow.release()
         out = self.settle(now_s)
         models = [self.models[name] for name in self._in_use]
         for agent, uplink in current.uplinks.items():
             news = tuple(model for model in models if model.tag not in uplink.holds)
             own = orders and orders.take(among(orders.cell, uplink.window.measurements.cell))
-            out.append(Envelope(agent, Downlink(current.number, news, own or None)))
+            out.append(Envelope(agent, Downlink(current.number, news, own or None, self._revision)))
         return out

@@ -1,19 +1,24 @@
 """The network being controlled: what is known of it now, and what of that is not yet stored."""
 
+import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
+from operator import is_not
 
 import numpy as np
 from sqlalchemy import Connection
 
+from nms_central.evidence.gain import Gain, gain_over_baseline
+from nms_central.evidence.reference import Reference
 from nms_central.samples import Before, Sample
 from nms_central.store.history import History
-from nms_central.store.slots import Slots
+from nms_central.store.networks import Claim, claim
 from nms_central.store.state import NetworkState, save_network
 from nms_central.workflow import Unsaved, Workflow
-from nms_central.workflow.records import differ
-from nms_central.workflow.verdicts import MEMORY_S
-from son_core.columns import Bools
+from nms_central.workflow.clock import TOLERANCE_S
+from nms_central.workflow.journal import Deed
+from nms_central.workflow.records import SYSTEM
 from son_core.limits import Limits
 from son_core.measurements import Reports, Window
 from son_core.mimo import SectorEfficiency
@@ -21,7 +26,7 @@ from son_core.network import Network
 
 Write = Callable[[Connection], object]
 
-MAX_UNSAVED_CELL_PERIODS = 2_000_000  # about 200 MB; past it, an outage loses the oldest KPIs
+MAX_UNSAVED_CELL_PERIODS = 2_000_000  # about 200 MB; past it, a simulation loses its oldest KPIs
 
 
 class Live:
@@ -31,7 +36,8 @@ class Live:
         save_network(connection, network)
         self.network = network
         self.sites, self.site = np.unique(network.cells.site_id, return_inverse=True)
-        self.slots = Slots.claim(connection, network)
+        claimed = claim(connection, network)
+        self.slots = claimed.slots
         self.state = state = NetworkState(self.slots)
         self.workflow = Workflow(network, limits, state.load_workflow(connection))
         self.book = self.workflow.book
@@ -42,32 +48,32 @@ class Live:
         self.planner_state = state.documents(connection).get("planner")
         self.efficiency: SectorEfficiency | None = None
         self.sample: Sample | None = None
-        verify = self.workflow.limits.verify
-        for sample in History(connection, self.slots).recent(MEMORY_S if verify else 0.0):
-            self.workflow.judge.observe(sample.time_s, sample.duration_s, sample.measurements())
-            self.sample = sample
         self._unsaved = Unsaved()
         self._samples: deque[Sample] = deque(maxlen=MAX_UNSAVED_CELL_PERIODS // len(network.cells))
+        self._windows: list[Window] = []  # a real network's, whose periods may come in parts
         self._documents: dict[str, Write] = {}  # only the last of each name need be written
+        self._saved_reference: Reference | None = None
+        self._gain: tuple[tuple[object, ...], Gain] | None = None
+        self._allow_for_new_sheet(connection, claimed)
+        for sample in History(connection, self.slots).recent(self.book.time_s + TOLERANCE_S):
+            self.workflow.count(sample.window())
+            self.sample = sample
 
     @property
-    def off_baseline(self) -> Bools:
-        now, policy = self.book.motion, self.book.scope.cells
-        turned = differ(now.tilt_deg, policy.baseline_tilt_deg)
-        return turned | differ(now.power_dbm, policy.baseline_power_dbm)
+    def gain(self) -> Gain:
+        book, evidence, cached = self.book, self.book.evidence, self._gain
+        inputs = evidence.hours.by_number, evidence.reference, book.motion, book.scope.cells
+        if not cached or any(map(is_not, inputs, cached[0])):
+            moves = book.off_baseline, book.motion.changed_s
+            gain = gain_over_baseline(self.network, evidence, *moves, self.workflow.arrivals.on_air)
+            self._gain = cached = inputs, gain
+        return cached[1]
 
     def see(self, window: Window) -> None:
-        # A scheduler changes the network without moving any cell, so there the start stands.
-        untouched = not self.off_baseline.any() and not (window.mimo and self.before)
-        if self.before:  # an outage is a loss, not a new baseline
-            seen, was_on = window.measurements, self.before.sample.figure("on_air") == 1
-            untouched = untouched and not (was_on[seen.cell] & ~seen.on_air).any()
+        untouched = not (self.book.off_baseline.any() or self.book.sent)
+        untouched &= bool(self.workflow.arrivals.on_air.all())  # an outage is no new baseline
         if window.duration_s:
-            self.sample = sample = Sample.of(self.network, window)
-            self._samples.append(sample)
-            self.efficiency = window.mimo.efficiency if window.mimo else None
-            if untouched and np.isfinite(sample.figure("users")).any():
-                self._set_before(Before.of(sample, self.before))
+            self._see_counters(window, untouched and window.uncertain is None and not window.mimo)
         if window.reports:
             self.take_reports(window.reports, untouched)
 
@@ -80,7 +86,7 @@ class Live:
 
     def restart_comparison(self) -> None:
         """The settings in force have become the baseline."""
-        self._set_before(Before.of(self.sample, None) if self.sample else None)
+        self._set_before(Before.blank())
         if self.reports:
             self.take_reports(self.reports, at_baseline=True)
 
@@ -98,18 +104,60 @@ class Live:
         unsaved, samples, time_s = self._unsaved, list(self._samples), self.book.time_s
         self._unsaved = Unsaved()
         self._samples.clear()
+        windows, self._windows = self._windows, []
+        if (reference := self.book.evidence.reference) is not self._saved_reference:
+            self._saved_reference = reference
+            self._documents["reference"] = lambda tx: self.state.save_reference(tx, reference)
         documents = [self._documents.pop(name) for name in list(self._documents) if with_documents]
 
         def write(connection: Connection) -> None:
             self.state.save_workflow(connection, unsaved, now_s)
             self.state.documents(connection).put_json("time", float(time_s))
-            History(connection, self.slots).add(samples)
+            history = History(connection, self.slots)
+            history.add(samples)
+            for window in windows:
+                history.merge(window)
             for save in documents:
                 save(connection)
 
         return write
 
-    def _set_before(self, before: Before | None) -> None:
+    def _allow_for_new_sheet(self, connection: Connection, claimed: Claim) -> None:
+        """Hold doubtful cells, and forget counters of a network that has since been rebuilt.
+
+        It is stored with the claim, since the next start would not find the same doubts.
+        """
+        book, network = self.book, self.network
+        altered = network.around(np.isin(np.arange(len(network.cells)), claimed.altered))
+        if (altered := altered | self.state.lost_a_neighbour(connection)).any():
+            book.restart_reference(altered)
+            self.state.save_reference(connection, book.evidence.reference)
+        if claimed.doubts:
+            book.set_cells(np.array(list(claimed.doubts)), on_hold=True)
+        for cell, doubt in claimed.doubts.items():
+            book.clear(("identity",), np.array([cell]))
+            book.alarm("identity", cell, f"{doubt} It is on hold until you release it.")
+            book.unsaved.deeds.append(Deed(SYSTEM, "cell.hold", network.cells.cell_id[cell], doubt))
+        if unsaved := book.take_unsaved():
+            self.state.save_workflow(connection, unsaved, time.time())
+
+    def _see_counters(self, window: Window, at_baseline: bool) -> None:
+        network, last, slack_s = self.network, self.sample, window.duration_s / 2
+        if network.capabilities.simulated:
+            self.sample = Sample.of(network, window)
+            self._samples.append(self.sample)
+        else:
+            self._windows.append(replace(window, reports=None))
+            if last and abs(window.end_s - last.time_s) < slack_s:
+                self.sample = last.completed(network, window)
+            elif (last.time_s if last else 0.0) < window.end_s <= window.time_s + TOLERANCE_S:
+                self.sample = Sample.of(network, window)
+        if self.sample and self.sample is not last:
+            self.efficiency = window.mimo.efficiency if window.mimo else None
+            if at_baseline and np.isfinite(self.sample.figure("users")).any():
+                self._set_before(self.before.with_sample(self.sample))
+
+    def _set_before(self, before: Before) -> None:
         self.before = before
         self._documents["before"] = lambda tx: self.state.save_before(tx, before)
 

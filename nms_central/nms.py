@@ -27,7 +27,7 @@ from nms_central.workflow.records import SYSTEM
 from son_core.controllers import limits_for
 from son_core.learning import Model
 from son_core.limits import Limits
-from son_core.messages import Control, Downlink, RadioState
+from son_core.messages import Control, Downlink, RadioState, Stored
 from son_core.network import Network
 from son_core.node import PLANNER, RADIO, STORE, Envelope
 from son_wire.host import Host
@@ -67,7 +67,9 @@ class Nms:
             self.tokens = load_tokens(connection)
             models, network = latest_models(connection), load_network(connection)
         chosen = choice.chosen if choice and choice.configured == control else control
-        self.central = Central(chosen, models, expected_agents, self.round, self._workflow)
+        self.central = Central(
+            chosen, models, expected_agents, self.round, self._workflow, time.time
+        )
         self.host = Host(self)
         self.writer = Writer(database, self._fail)
         self.planner = PlannerProcess(self.host.deliver)
@@ -136,13 +138,16 @@ class Nms:
         self.writer.close(0.0 if self.writer.fault else STALLED_S)
 
     def _route(self, envelopes: Iterable[Envelope]) -> list[Envelope]:
-        out, held = [], []
+        out: list[Envelope] = []
+        held: list[Envelope] = []
         for envelope in envelopes:
             message = envelope.message
             if envelope.to == STORE:
                 self._keep(message)
             elif isinstance(message, PlanRequest) and self.live:
                 self.planner.ask(message, self.live.planner_state)
+            elif isinstance(message, Stored):
+                held += [] if self.writer.fault else [envelope]
             elif isinstance(message, Downlink) and message.orders and self._stores_intent():
                 held.append(envelope)
             else:
@@ -167,7 +172,8 @@ class Nms:
             self.round, self.window_seen_s = record.window.round, time.monotonic()
             if record.window.reports:
                 self._reports_seen_s = self.window_seen_s
-            self.live.see(record.window)
+            if not (record.window.wants_receipt and self.writer.fault):  # else it is repeated
+                self.live.see(record.window)
             ROUND.set(self.round)
             AGENTS.set(len(self.central.roster.members))
             ALARMS.set(len(self.live.book.alarms))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from nms_central.evidence.hours import HOUR_S, Calendar
 from son_core import kpi
 from son_core.columns import Floats
 from son_core.measurements import Measurements, Window
@@ -24,7 +25,7 @@ COUNTERS = (
     "edge_se",
     "median_se",
 )
-CELL_FIGURES = (*COUNTERS, "user_kpi_kbps", "case", "cese")
+CELL_FIGURES = (*COUNTERS, "user_kpi_kbps", "case", "cese", "uncertain")
 NETWORK_FIGURES = (
     "user_kpi_kbps",
     "edge_kbps",
@@ -40,6 +41,7 @@ NETWORK_FIGURES = (
 )
 NETWORK_WIDTH = kpi.BIN_COUNT + len(NETWORK_FIGURES)
 EDGE_SHARE = 0.1  # of a cell's users, taken to be at its 5th percentile where it has no histogram
+LIKE_USERS = 0.1  # histograms of the same hour compare if their users differ by no more
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,26 @@ class Sample:
             efficiency = window.mimo.efficiency
             figure["case"][efficiency.cell] = efficiency.case
             figure["cese"][efficiency.cell] = efficiency.cese
+        figure["uncertain"][seen.cell] = window.uncertain is not None and np.isin(
+            seen.cell, window.uncertain
+        )
         cells[~np.isfinite(cells)] = nan
-        histogram = _all_users(seen)
+        return cls._summed_up(network, window.end_s, window.duration_s, cells.T, _all_users(seen))
+
+    def completed(self, network: Network, window: Window) -> Self:
+        """With what a later window of the same period has, and this lacks."""
+        seen, late = window.measurements, Sample.of(network, window)
+        cells = np.where(np.isnan(self.cells), late.cells, self.cells)
+        cells[late.figure("on_air") == 0, CELL_FIGURES.index("on_air")] = 0.0
+        lacking = np.isnan(self.figure("users") + self.figure("user_kpi_kbps"))[seen.cell]
+        histogram = self.network[: kpi.BIN_COUNT] + _all_users(seen.take(lacking))
+        return self._summed_up(network, self.time_s, self.duration_s, cells, histogram)
+
+    @classmethod
+    def _summed_up(
+        cls, network: Network, time_s: float, duration_s: float, cells: Floats, histogram: Floats
+    ) -> Self:
+        figure = dict(zip(CELL_FIGURES, cells.T, strict=True))
         edge_kbps, median_kbps = kpi.histogram_percentiles_kbps(histogram)
         own_kbps = figure["user_kpi_kbps"]
         around_kbps = kpi.neighbour_mean(own_kbps, network.neighbours)
@@ -71,7 +91,7 @@ class Sample:
             "edge_kbps": edge_kbps,
             "median_kbps": median_kbps,
             "jkpi_kbps": _mean(kpi.joint_kpi_kbps(own_kbps, around_kbps)),
-            "tx_power_w": _mean(kpi.watts(seen.power_dbm[seen.on_air])),
+            "tx_power_w": _mean(kpi.watts(figure["power_dbm"][figure["on_air"] == 1])),
             "users": _total(figure["users"]),
             "load": _mean(figure["load"]),
             "traffic_kbps": _total(figure["traffic_kbps"]),
@@ -80,16 +100,18 @@ class Sample:
             "cese": _mean(figure["cese"]),
         }
         values = np.concatenate([histogram, [whole[name] for name in NETWORK_FIGURES]])
-        return cls(window.time_s - window.delay_s, window.duration_s, cells.T, values)
+        return cls(time_s, duration_s, cells, values)
 
     def figure(self, name: str) -> Floats:
         return self.cells[:, CELL_FIGURES.index(name)]
 
-    def measurements(self) -> Measurements:
+    def window(self) -> Window:
         """The counters again, without their histograms."""
         counters: dict[str, Any] = {name: self.figure(name) for name in COUNTERS[1:]}
         missing = Measurements.missing(np.arange(len(self.cells)))
-        return replace(missing, on_air=self.figure("on_air") != 0, **counters)
+        seen = replace(missing, on_air=self.figure("on_air") != 0, **counters)
+        uncertain = np.flatnonzero(self.figure("uncertain") > 0)
+        return Window(self.time_s, self.duration_s, seen, uncertain=uncertain, backfill=True)
 
 
 def network_figures(values: Floats) -> dict[str, Floats]:
@@ -99,25 +121,29 @@ def network_figures(values: Floats) -> dict[str, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Before:
-    """What the network reported while its cells were at their baseline."""
+    """All users' throughput histogram at each hour of the day, with every cell at its baseline."""
 
-    sample: Sample  # the latest such
     by_hour: Floats  # [UTC hour, NETWORK_WIDTH]; NaN for hours at which it was not seen
 
     @classmethod
-    def of(cls, sample: Sample, earlier: Self | None) -> Self:
-        by_hour = earlier.by_hour.copy() if earlier else np.full((24, NETWORK_WIDTH), nan)
-        by_hour[_hour(sample.time_s)] = sample.network
-        return cls(sample, by_hour)
+    def blank(cls) -> Self:
+        return cls(np.full((24, NETWORK_WIDTH), nan))
 
-    def at(self, time_s: float) -> tuple[Floats, bool]:
-        """The figures to compare with, and whether they are from the same hour of the day."""
-        same_hour = self.by_hour[_hour(time_s)]
-        return (self.sample.network, False) if np.isnan(same_hour).all() else (same_hour, True)
+    def with_sample(self, sample: Sample) -> Self:
+        by_hour = self.by_hour.copy()
+        by_hour[_hour(sample)] = sample.network
+        return type(self)(by_hour)
+
+    def like(self, sample: Sample) -> Floats | None:
+        """The `Sample.network` of the same hour, if it had about as many users."""
+        same_hour = self.by_hour[_hour(sample)]
+        then, now = (network_figures(values)["users"] for values in (same_hour, sample.network))
+        return same_hour if abs(now - then) <= LIKE_USERS * then else None
 
 
-def _hour(time_s: float) -> int:
-    return int(time_s // 3600 % 24)
+def _hour(sample: Sample) -> int:
+    has_time_of_day = Calendar.of(sample.duration_s).has_time_of_day
+    return int(sample.time_s // HOUR_S % 24) if has_time_of_day else 0
 
 
 def _all_users(seen: Measurements) -> Floats:

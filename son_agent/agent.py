@@ -6,15 +6,17 @@ from math import inf
 import numpy as np
 
 from son_agent.controllers import Controllers, Decision
-from son_agent.guard import check_orders
+from son_agent.guard import check_orders, check_scheduling
 from son_core.changes import Orders, Refusals
 from son_core.columns import among
+from son_core.controllers import FIXED
 from son_core.errors import InputError
 from son_core.learning import Model, View
 from son_core.limits import CellRules
 from son_core.measurements import Measurements, Window
 from son_core.messages import (
     Commands,
+    Control,
     Downlink,
     Heartbeat,
     Hello,
@@ -95,8 +97,10 @@ class Agent:
             case Downlink() if current and current.decision:
                 if message.round == current.window.round:
                     self._models |= {model.name: model for model in message.models}
-                    leased = now_s < self._lease_ends_s
-                    return self._command(current, message.orders if leased else None)
+                    # Orders that count on a lease that has not come yet are sent again.
+                    leased = self.lease and message.revision in ("", self.lease.revision)
+                    usable = leased and now_s < self._lease_ends_s
+                    return self._command(current, message.orders if usable else None)
             case Refusals():
                 self._refusals.append(message)
             case Renewal() if self.lease and message.revision == self.lease.revision:
@@ -123,10 +127,16 @@ class Agent:
     def _prepare(self) -> list[Envelope]:
         """Have the controllers that the lease names, keeping them if they are the same."""
         kept, self._controllers = self._controllers, None
+        out = []
         if self.lease and self._network and self.lease.digest == self._network.digest:
             same = kept and kept.control == self.lease.control
-            self._controllers = kept if same else Controllers(self._network, self.lease.control)
-        return [self._hello()]
+            try:
+                self._controllers = kept if same else Controllers(self._network, self.lease.control)
+            except Exception as error:
+                # Measurements, approvals and rollbacks must go on without it.
+                self._controllers = Controllers(self._network, Control(FIXED))
+                out.append(notice("controller failed", f"holding its cells: {error}"))
+        return [*out, self._hello()]
 
     def _begin(self, window: Window, now_s: float) -> list[Envelope]:
         self._last_round, self._round = window.round, None
@@ -142,9 +152,10 @@ class Agent:
         if not rules:
             return hold
         self._round = _Round(window, rules, lease, controllers, now_s)
-        peers = lease.peers if window.duration_s and controllers.need_neighbours else ()
+        peers = lease.peers if _is_news(window) and controllers.need_neighbours else ()
         self._round.peers = {peer.name for peer in peers}
-        statuses = [Envelope(peer.name, _status(window, peer)) for peer in peers]
+        certain = window.certain() if peers else window
+        statuses = [Envelope(peer.name, _status(certain, peer)) for peer in peers]
         return statuses + self._decide_if_all_heard()
 
     def _heard(self, current: _Round) -> list[Status]:
@@ -160,8 +171,8 @@ class Agent:
     def _decide(self, current: _Round) -> list[Envelope]:
         window, heard, out = current.window, self._heard(current), []
         current.decision = Decision()
-        if window.duration_s:
-            view = View(window, current.rules, *_gathered(heard), self._models)
+        if _is_news(window):
+            view = View(window.certain(), current.rules, *_gathered(heard), self._models)
             try:
                 current.decision = current.controllers.decide(view, current.lease.limits)
             except Exception as error:
@@ -181,15 +192,22 @@ class Agent:
     def _command(self, current: _Round, orders: Orders | None) -> list[Envelope]:
         self._round = None
         lease, changes = self.lease or current.lease, None
-        if orders:
-            rules = current.rules
-            if lease is not current.lease and np.array_equal(lease.rules.cell, rules.cell):
-                rules = lease.rules  # a lock or a baseline set during this very round counts
+        rules = current.rules
+        if lease is not current.lease:  # a lock or a freeze set during this very round counts
+            rules = lease.rules.take(np.isin(lease.rules.cell, rules.cell))
+        if orders and len(rules) == len(current.rules):
             changes, refusals = check_orders(orders, current.window, rules, lease.limits)
             self._refusals += [refusals] if refusals else []
         scheduling = current.decision.scheduling if current.decision else None
+        if scheduling and lease is not current.lease:
+            scheduling = check_scheduling(scheduling, rules)
         commands = Commands(current.window.round, changes, scheduling, current.lease.epoch)
         return [Envelope(RADIO, commands)]
+
+
+def _is_news(window: Window) -> bool:
+    """Whether the controllers have anything to decide on."""
+    return window.duration_s > 0 and not window.backfill
 
 
 def _status(window: Window, peer: Peer) -> Status:

@@ -31,9 +31,13 @@ def check_orders(
             orders.power_dbm, reach.power_low_dbm, reach.power_high_dbm
         )
 
-    allowed = reachable(limits)
+    allowed, strange = reachable(limits), np.zeros(len(orders), dtype=bool)
     if orders.restores.any():
         allowed |= orders.restores & reachable(PROFILES["range"])
+        own = rules.take(row)
+        known = _any_of(orders.tilt_deg, tilt_deg, own.baseline_tilt_deg, own.restore_tilt_deg)
+        known &= _any_of(orders.power_dbm, power_dbm, own.baseline_power_dbm, own.restore_power_dbm)
+        strange = orders.restores & ~known
     ordinary = ~orders.restores
     faults = {
         "this agent does not hold the cell": rules.cell[row] != orders.cell,
@@ -48,6 +52,7 @@ def check_orders(
             & _between(power_dbm, orders.old_power_dbm, orders.power_dbm)
         ),
         "beyond the range, step or drift limit": ~allowed,
+        "a rollback may go only to a known earlier setting": strange,
         "too soon after the last change": ordinary
         & ~(window.time_s - orders.last_move_s >= limits.wait_s),
         "the day's motor moves are spent": ordinary
@@ -74,14 +79,18 @@ def check_orders(
 
 
 def check_scheduling(scheduling: Scheduling, rules: CellRules) -> Scheduling | None:
-    """The rows for cells that may be tuned, and whose pair is in range or left alone (NaN)."""
-    sane = np.isin(scheduling.cell, rules.cell[rules.tuned])
+    """The rows for cells that may be set unasked, and whose pair is in range or NaN."""
+    sane = np.isin(scheduling.cell, rules.cell[rules.tuned & rules.automatic])
     for values, (low, high) in (
         (scheduling.sinr_min_db, SINR_MIN_RANGE_DB),
         (scheduling.gauss_ratio, GAUSS_RATIO_RANGE),
     ):
         sane &= ~((values < low) | (values > high))
     return scheduling.take(sane) or None
+
+
+def _any_of(value: Floats, *known: Floats) -> Bools:
+    return np.asarray((np.abs(value - np.array(known)) <= SAME_WITHIN).any(axis=0))
 
 
 def _between(value: Floats, one: Floats, other: Floats) -> Bools:

@@ -19,7 +19,10 @@ class RadioAdapter(Protocol):
         """The network. It stays the same for the life of the adapter."""
 
     def measure(self, with_reports: bool) -> Window | None:
-        """The next window, with a row for every cell, or None if it is not there yet."""
+        """The next window, with a row for every cell, or None if it is not there yet.
+
+        On a real network it is called again only once the NMS has stored the last window.
+        """
 
     def apply(self, changes: Changes) -> Refusals | None:
         """Request absolute settings, in one commit per node.

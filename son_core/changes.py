@@ -37,7 +37,7 @@ class Orders(Changes):
 
     last_move_s: Floats  # network time of the cell's last change; -inf if there was none
     moves_today: Ints  # tilt-motor moves
-    restores: Bools  # a rollback, which is bound only by the range and the lock
+    restores: Bools  # a rollback to a known earlier setting: it need not wait, or go in steps
 
 
 @dataclass(frozen=True, eq=False)

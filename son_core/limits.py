@@ -47,6 +47,9 @@ class CellRules(Columns):
     power_max_dbm: Floats
     baseline_tilt_deg: Floats
     baseline_power_dbm: Floats
+    restore_tilt_deg: Floats  # the earlier settings that a rollback may go to, beside the baseline
+    restore_power_dbm: Floats
+    automatic: Bools  # in `auto`, and inside a change window: a scheduler may be set unasked
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -64,6 +67,9 @@ class CellRules(Columns):
             cells.power_max_dbm if can.sets_power else cells.power_dbm,
             cells.tilt_deg,
             cells.power_dbm,
+            cells.tilt_deg,
+            cells.power_dbm,
+            ~cells.locked,
         )
 
 

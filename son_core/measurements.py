@@ -60,6 +60,30 @@ class Window:
     delay_s: float = 0.0  # its counters' period ended this long before `time_s`
     round: int = 0  # set by the Radio server; it only ever rises
     deadline_s: float = 0.0  # set by the Radio server: how long it waits for commands
+    # Cells whose settings, or a neighbour's, may have been others in the counters' period.
+    uncertain: Ints | None = None
+    backfill: bool = False  # history or a repeat: it is stored, and nothing is decided on it
+    warnings: tuple[str, ...] = ()  # for operators: what the adapter had to leave out
+    wants_receipt: bool = False  # set by the Radio server: it is repeated until `Stored` comes
+
+    @property
+    def end_s(self) -> float:
+        """Of its counters' period."""
+        return round(self.time_s - self.delay_s, 3)
+
+    def certain(self) -> Self:
+        """Without the counters that may have been taken under other settings than they show."""
+        if self.uncertain is None:
+            return self
+        seen = self.measurements
+        blank = replace(
+            Measurements.missing(seen.cell),
+            on_air=seen.on_air,
+            tilt_deg=seen.tilt_deg,
+            power_dbm=seen.power_dbm,
+        )
+        rows = np.arange(len(seen)) + len(seen) * np.isin(seen.cell, self.uncertain)
+        return replace(self, measurements=Measurements.concat([seen, blank]).take(rows))
 
     def split(self, owner: Ints, count: int) -> list[Self]:
         """A window for each of `count` owners; `owner` gives every cell's, or -1."""

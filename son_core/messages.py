@@ -76,6 +76,13 @@ class Handover:
 
 
 @dataclass(frozen=True)
+class Stored:
+    """From the NMS to the radio: that round's window is on the disk, for every held cell."""
+
+    round: int
+
+
+@dataclass(frozen=True)
 class ReadBack:
     """Ask the radio for the `Settings` in force."""
 
@@ -162,3 +169,4 @@ class Downlink:
     round: int
     models: tuple[Model, ...] = ()
     orders: Orders | None = None
+    revision: str = ""  # of the lease whose rules the orders count on

@@ -5,7 +5,7 @@ and the REST API use the text identifiers.
 """
 
 import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -121,10 +121,8 @@ class Network:
 
     @cached_property
     def digest(self) -> str:
-        """Differs between networks whose rows or geometry differ."""
-        arrays = (*vars(self.cells).values(), self.neighbours)
-        text = repr([self.capabilities, *(array.tolist() for array in arrays)])
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        """Differs between networks that differ in anything."""
+        return hashlib.sha256(repr(_plain(self)).encode()).hexdigest()[:16]
 
     @cached_property
     def motor(self) -> Ints:
@@ -132,3 +130,23 @@ class Network:
         motor_id = self.cells.motor_id
         _, first, group = np.unique(motor_id, return_index=True, return_inverse=True)
         return np.where(motor_id == "", np.arange(len(motor_id)), first[group])
+
+    @cached_property
+    def neighbourhood(self) -> Ints:
+        """[cell, member]: each cell and its neighbours, padded with the cell itself."""
+        own = np.arange(len(self.cells))[:, None]
+        return np.hstack([own, np.where(self.neighbours < 0, own, self.neighbours)])
+
+    def around(self, chosen: Bools) -> Bools:
+        """The chosen cells and their neighbours."""
+        return np.asarray(chosen[self.neighbourhood].any(axis=1))
+
+
+def _plain(value: Any) -> object:
+    """Nested lists that read the same before and after the wire, where 1 becomes 1.0."""
+    if is_dataclass(value):
+        return [_plain(getattr(value, each.name)) for each in fields(value)]
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
+    array = np.asarray(value)
+    return (array if array.dtype.kind == "U" else array.astype(float)).tolist()

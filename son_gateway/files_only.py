@@ -58,10 +58,13 @@ class ChangeLists:
         self._first = _pairs(cells)
         self._state_path = state_path
         self._state = ListsState.load(state_path)
-        self._inbox = Inbox(options.sheets, options.quiet_s, self._state.sheet_files)
+        self.warnings: list[str] = []
+        self._inbox = Inbox(options.sheets, options.quiet_s, self._state.sheet_files, self.warnings)
         self._publish()
 
     def read(self) -> Reading:
+        # After a clock that was ahead, no later sheet would ever look newer.
+        self._state.sheet_s = min(self._state.sheet_s, self._clock())
         self._inbox.collect(self._clock(), self._take_sheet)
         if (finished := self._inbox.finished(inf)) != self._state.sheet_files:
             self._state.sheet_files = finished
@@ -154,10 +157,11 @@ class ChangeLists:
 
 def create(setup: Setup, clock: Clock = time.time) -> LiveAdapter:
     options = setup.options(FilesOptions)
-    network = options.network(options.sets_tilt, options.sets_power, options.settle_s)
+    can_set = options.sets_tilt, options.sets_power
+    network = options.network(*can_set, options.settle_s, setup.state_dir)
     lists = ChangeLists(options, network.cells, setup.state_dir / "change-lists.json", clock)
     names = read_names(network.cells, options.names)
-    return LiveAdapter(network, names, lists, options, setup.state_dir, clock)
+    return LiveAdapter(network, names, lists, options, setup.state_dir, clock, lists.warnings)
 
 
 def _pairs(cells: Cells) -> dict[str, Pair]:

@@ -64,8 +64,8 @@ def counter_rows(source: Path, files: list[Path]) -> tuple[list[list[Any]], dict
             periods.add(batch, 0.0)
     table = []
     while periods:
+        end = datetime.fromtimestamp(periods.next_end_s, UTC).isoformat()
         counters = periods.close()
-        end = datetime.fromtimestamp(periods.closed_s, UTC).isoformat()
         kpis = np.column_stack([getattr(counters, name) for name in KPIS]).round(3)
         for cell in np.flatnonzero(np.isfinite(kpis).any(axis=1) | ~counters.on_air):
             table.append([cells.cell_id[cell], end, bool(counters.on_air[cell]), *kpis[cell]])

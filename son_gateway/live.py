@@ -12,7 +12,7 @@ from pydantic import Field
 
 from son_core.adapter import AdapterError
 from son_core.changes import Changes, Refusals, Settings
-from son_core.columns import Floats
+from son_core.columns import Floats, Ints
 from son_core.files.sheet import Sheet, read_sheet
 from son_core.measurements import Measurements, Window
 from son_core.network import Capabilities, Network
@@ -21,12 +21,15 @@ from son_gateway.feed.feed import Feed, Period
 from son_gateway.feed.options import FeedOptions
 from son_gateway.names import Names
 from son_gateway.options import Place
+from son_gateway.ranges import with_first_ranges
 from son_gateway.state import State
 from son_gateway.tenure import Held, Tenure
 
 Clock = Callable[[], float]
 
 TICK_S = 0.001  # no two windows have the same time
+SET_BACK_S = 60.0  # a clock that falls further behind the last window has been corrected
+MOST_WARNINGS = 5  # in a window; the log has them all
 
 
 class LiveOptions(FeedOptions):
@@ -42,10 +45,14 @@ class LiveOptions(FeedOptions):
             structlog.get_logger().warning("cell sheet", file=str(path), detail=warning)
         return sheet
 
-    def network(self, sets_tilt: bool, sets_power: bool, settle_s: float) -> Network:
+    def network(
+        self, sets_tilt: bool, sets_power: bool, settle_s: float, state_dir: Path
+    ) -> Network:
         has_kpis, has_reports = self.counters is not None, self.reports is not None
         can = Capabilities(sets_tilt, sets_power, has_kpis, has_reports, settle_s=settle_s)
-        return self.read_sheet(self.sheet).network(capabilities=can)
+        sheet = self.read_sheet(self.sheet)
+        stated = {choice.field for choice in sheet.choices} | self.assume.keys()
+        return with_first_ranges(sheet.network(capabilities=can), stated, state_dir / "ranges.json")
 
 
 class LiveState(State):
@@ -62,7 +69,7 @@ def _disk_may_fail() -> Iterator[None]:
 
 
 class LiveAdapter:
-    """Every window carries the settings in force now, and only evidence taken under them."""
+    """Every window carries the settings in force now, and says which counters may predate them."""
 
     def __init__(
         self,
@@ -72,10 +79,13 @@ class LiveAdapter:
         options: LiveOptions,
         state_dir: Path,
         clock: Clock = time.time,
+        warnings: list[str] | None = None,
     ) -> None:
+        """`warnings` is a list to which the equipment adds what operators should hear of."""
+        self._warnings = [] if warnings is None else warnings
         self._network, self._equipment, self._clock = network, equipment, clock
         self._read_back_s, self._next_read_s = options.read_back_s, 0.0
-        self._feed = Feed(options, network, names, state_dir / "feed.json")
+        self._feed = Feed(options, network, names, state_dir / "feed.json", self._warnings)
         self._state_path = state_dir / "settings.json"
         saved = LiveState.load(self._state_path)
         self._time_s = saved.time_s
@@ -94,25 +104,37 @@ class LiveAdapter:
         reading = self._read()
         now_s = self._clock()
         self._next_read_s = now_s + self._read_back_s
-        self._time_s = max(now_s, self._time_s + TICK_S)
+        set_back = now_s < self._time_s - SET_BACK_S
+        self._time_s = now_s if set_back else max(now_s, self._time_s + TICK_S)
         from_s, to_s = self._tenure.span_s()
         period, reports = self._feed.take(now_s, from_s, to_s) if news else (None, None)
-        counters = self._evidence(period, from_s, to_s) if period else None
+        counters = period.measurements if period else Measurements.missing(reading.cell)
+        if period and not period.superseded:
+            self._up = counters.on_air
         measurements = replace(
-            counters or Measurements.missing(reading.cell),
-            on_air=reading.on_air & self._up,
+            counters,
+            on_air=counters.on_air if period and period.superseded else reading.on_air & self._up,
             tilt_deg=reading.tilt_deg,
             power_dbm=reading.power_dbm,
         )
+        warnings = tuple(self._warnings[:MOST_WARNINGS])
+        self._warnings.clear()
+        window = Window(self._time_s, 0.0, measurements, reports, warnings=warnings)
         if not period:
-            return Window(self._time_s, 0.0, measurements, reports)
-        self._save()
-        delay_s = max(self._time_s - period.end_s, 0.0)
-        return Window(self._time_s, period.duration_s, measurements, reports, delay_s=delay_s)
+            return window
+        if period.superseded:
+            self._next_read_s = 0.0  # nothing is ordered in such a round, so another follows
+        return replace(
+            window,
+            duration_s=period.duration_s,
+            delay_s=max(self._time_s - period.end_s, 0.0),
+            uncertain=self._uncertain(period, from_s, to_s),
+            backfill=period.superseded,
+        )
 
     @_disk_may_fail()
     def apply(self, changes: Changes) -> Refusals | None:
-        new = self._tenure.expect(changes, self._clock())
+        new = self._tenure.expect(changes, self._not_before_counters_s())
         if new.any():
             self._save()
         refused = self._equipment.apply(changes)
@@ -132,19 +154,18 @@ class LiveAdapter:
 
     def _read(self) -> Reading:
         reading = self._equipment.read()
-        if self._tenure.observe(reading, self._clock()):
+        if self._tenure.observe(reading, self._not_before_counters_s()):
             self._save()
         return reading
 
-    def _evidence(self, period: Period, from_s: Floats, to_s: Floats) -> Measurements:
-        """The period, without the cells that had other settings in it, or whose neighbours did."""
-        counters = period.measurements
-        self._up = counters.on_air
+    def _uncertain(self, period: Period, from_s: Floats, to_s: Floats) -> Ints | None:
+        """The cells that may have had other settings in the period, and their neighbours."""
         moved = (period.end_s - period.duration_s < from_s) | (period.end_s > to_s)
-        neighbours = self._network.neighbours
-        moved |= (moved[neighbours] & (neighbours >= 0)).any(axis=1)
-        both = Measurements.concat([counters, Measurements.missing(counters.cell)])
-        return both.take(counters.cell + moved * len(counters))
+        return np.flatnonzero(self._network.around(moved)) if moved.any() else None
+
+    def _not_before_counters_s(self) -> float:
+        """The time, unless the counters prove that the clock is behind."""
+        return max(self._clock(), self._feed.closed_s)
 
     def _save(self) -> None:
         LiveState(time_s=self._time_s, held=self._tenure.saved()).save(self._state_path)

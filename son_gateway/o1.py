@@ -40,9 +40,10 @@ def create(setup: Setup, clock: Clock = time.time) -> LiveAdapter:
     options = setup.options(O1Options)
     netconf = options.netconf
     if netconf:
-        network = options.network(bool(netconf.tilt), bool(netconf.power), netconf.settle_s)
+        can_set = bool(netconf.tilt), bool(netconf.power)
+        network = options.network(*can_set, netconf.settle_s, setup.state_dir)
     else:
-        network = options.network(False, False, 0.0)
+        network = options.network(False, False, 0.0, setup.state_dir)
     names = read_names(network.cells, options.names)
     equipment: Equipment = SheetOnly(network.cells)
     if netconf:
@@ -55,6 +56,6 @@ def create(setup: Setup, clock: Clock = time.time) -> LiveAdapter:
 def over(equipment: Equipment, setup: Setup, clock: Clock, settle_s: float) -> LiveAdapter:
     """The same adapter on other equipment than NETCONF nodes, such as a rehearsal's."""
     options = setup.options(LiveOptions)
-    network = options.network(True, True, settle_s)
+    network = options.network(True, True, settle_s, setup.state_dir)
     names = read_names(network.cells, options.names)
     return LiveAdapter(network, names, equipment, options, setup.state_dir, clock)

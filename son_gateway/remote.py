@@ -12,7 +12,7 @@ import numpy as np
 from son_core.adapter import AdapterError
 from son_core.changes import Changes, Refusals, Settings
 from son_core.measurements import Window
-from son_core.messages import Commands, Handover, Hello, Holders, RadioState, ReadBack
+from son_core.messages import Commands, Handover, Hello, Holders, RadioState, ReadBack, Stored
 from son_core.network import Network
 from son_core.node import HEARTBEAT_S, NMS, RADIO
 from son_wire.streams import RADIO_SERVICE, Streams
@@ -92,6 +92,8 @@ class RemoteRadio:
     def _answer(self, changes: Changes | None) -> None:
         if self._open:
             self._agent.send(RADIO, Commands(self._open.round, changes, epoch=self._epoch))
+            if self._open.wants_receipt and self._nms:
+                self._nms.send(RADIO, Stored(self._open.round))
         self._open = None
 
     def _connect(self, name: str, role: str) -> Streams:

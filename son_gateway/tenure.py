@@ -39,13 +39,16 @@ class Tenure:
 
     def observe(self, now: Settings, now_s: float) -> bool:
         """Take in a read-back of every cell. Returns whether there is news to save."""
+        # These were stamped by a clock that has since been set back.
+        ahead = (self._since_s > now_s) | (self._until_s > now_s)
+        self._since_s, self._until_s = np.minimum([self._since_s, self._until_s], now_s)
         known = ~np.isnan(now.tilt_deg + now.power_dbm)
         moved = known & ~(same(now.tilt_deg, self._tilt_deg) & same(now.power_dbm, self._power_dbm))
         over = moved | (known & (now_s > self._until_s + self._settle_s))
         self._tilt_deg[moved], self._power_dbm[moved] = now.tilt_deg[moved], now.power_dbm[moved]
         self._since_s[moved] = now_s
         self._until_s[over] = np.nan
-        return bool(over.any())
+        return bool((over | ahead).any())
 
     def expect(self, changes: Changes, now_s: float) -> Bools:
         """From now on these cells may move at any time. Returns the rows for which that is new."""

@@ -73,7 +73,8 @@ def as_table(run: Run, scenario: str, control: Control) -> Group:
             "Result and reference are means over the last quarter of the rounds, on the same users."
             f"\nGetting there took {cost['tilt_moves']:,} tilt moves and {cost['power_moves']:,} "
             "power changes."
-            f"\nAt worst, the user KPI was {cost['worst_dip_pct']:.1f}% below its start."
+            f"\nIn the worst round, the user KPI was {cost['worst_dip_pct']:.1f}% below what the "
+            "starting settings gave the same users."
         ),
     )
 

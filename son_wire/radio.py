@@ -1,7 +1,8 @@
 """The Radio server's decisions. It does for any adapter what equipment cannot.
 
 It hands each agent its own cells' measurements, refuses whoever does not hold a cell, and
-gathers a round's commands into one commit.
+gathers a round's commands into one commit. A real network's counters and reports come only once,
+so it repeats them until the NMS has stored them, and takes no more from the adapter meanwhile.
 """
 
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,22 @@ import numpy as np
 
 from son_core.adapter import AdapterError, MimoAdapter, RadioAdapter, SwitchableAdapter
 from son_core.changes import Changes, Refusals
-from son_core.messages import Commands, Handover, Hello, Holders, RadioState, ReadBack, SwitchSite
+from son_core.measurements import Window
+from son_core.messages import (
+    Commands,
+    Handover,
+    Hello,
+    Holders,
+    RadioState,
+    ReadBack,
+    Stored,
+    SwitchSite,
+)
 from son_core.mimo import Scheduling
 from son_core.node import NMS, Envelope, notice
 
 POLL_S = 0.25  # for an adapter that has no window yet
+REPEAT_S = 2.0  # for a window that the NMS has not stored
 DAY_S = 86_400.0
 
 
@@ -47,8 +59,9 @@ class Radio:
         self._started = not pace.lockstep
         self._round: _Round | None = None
         self._last_round = -1
-        self._next_s = -inf
+        self._next_s = self._paced_s = -inf  # when a window is next due, and next allowed
         self._last_time_s = self._shift_s = 0.0
+        self.unstored: Window | None = None  # with the round in which it first went out
 
     @property
     def wake_s(self) -> float:
@@ -76,6 +89,9 @@ class Radio:
                 return self._hand_over(message)
             case SwitchSite() if sender == NMS and isinstance(self.adapter, SwitchableAdapter):
                 self.adapter.switch_site(message.site_id, message.on_air)
+            case Stored() if sender == NMS:
+                if self.unstored and message.round >= self.unstored.round:
+                    self.unstored, self._next_s = None, min(self._next_s, self._paced_s)
             case ReadBack():
                 return [Envelope(sender, self.adapter.read_back())]
             case _:
@@ -110,7 +126,7 @@ class Radio:
     def _open(self, now_s: float) -> list[Envelope]:
         due_s, self._next_s = self._next_s, now_s + max(POLL_S, self.pace.period_s)
         try:
-            window = self.adapter.measure(self._with_reports)
+            window = self._next_window()
         except AdapterError as error:
             return [notice("could not measure", str(error))]
         if window is None:
@@ -125,8 +141,20 @@ class Radio:
             self._shift_s += DAY_S * ceil(behind_s / DAY_S)  # whole days keep the daily cycle
         time_s = window.time_s + self._shift_s
         window = replace(window, time_s=time_s, round=self._last_round, deadline_s=deadline_s)
+        if window.wants_receipt:
+            self.unstored = self.unstored or window
+            self._paced_s, self._next_s = self._next_s, max(self._next_s, now_s + REPEAT_S)
         self._round = _Round(self._last_round, deadline_s if agents else 0.0, set(agents))
         return list(map(Envelope, agents, window.split(self._holders.holder, len(agents))))
+
+    def _next_window(self) -> Window | None:
+        if self.unstored:
+            return replace(self.unstored, backfill=True)
+        window = self.adapter.measure(self._with_reports)
+        if window is None or self.network.capabilities.simulated:
+            return window
+        has_news = bool(window.duration_s or window.reports or window.warnings)
+        return replace(window, wants_receipt=has_news)
 
     def _take(self, sender: str, commands: Commands) -> list[Envelope]:
         current = self._round

@@ -15,15 +15,19 @@ from nms_central.api.shapes import Body, Ids, Page, Paging, Period, Text, dated,
 from nms_central.nms import Nms
 from nms_central.store.logs import rows_with
 from nms_central.store.schema import alarms, audit
-from nms_central.workflow.actions import PASSING_ALARMS
+from nms_central.workflow import actions
+from nms_central.workflow.book import NETWORK
 
 router = APIRouter(tags=["alarms and audit"])
 
 
 class Alarm(BaseModel):
     id: int
-    kind: str = Field(description="`off_air`, `harm`, `refused`, `not_applied` or `needs_visit`.")
-    cell_id: str
+    kind: str = Field(
+        description="`off_air`, `needs_visit`, `no_counters`, `clock`, `identity`, `harm`, "
+        "`unjudged`, `refused`, `not_applied` or `left_out`."
+    )
+    cell_id: str = Field(description="Empty if it is about the whole network.")
     detail: str
     raised_at: datetime
     cleared_at: datetime | None
@@ -105,7 +109,10 @@ def list_alarms(nms: Service, wanted: AlarmFilter, paging: Paging) -> Page[Alarm
 
 @router.post("/alarms/acknowledge")
 def acknowledge(act: Act, body: Acknowledgement) -> Acknowledged:
-    """An alarm about something past also clears. The others clear when their cause ends."""
+    """An alarm about something past also clears. The others clear when their cause ends.
+
+    Acknowledging `unjudged` keeps that cell's change without a verdict.
+    """
 
     def look_up(connection: Connection) -> list[Row[Any]]:
         rows = rows_with(connection, alarms, live_of(act.nms).slots, "id", body.ids)
@@ -115,11 +122,14 @@ def acknowledge(act: Act, body: Acknowledgement) -> Acknowledged:
 
     def work(rows: list[Row[Any]]) -> Acknowledged:
         live = live_of(act.nms)
-        for kind in PASSING_ALARMS:
-            past = (row.cell_id for row in rows if row.kind == kind and row.cleared_s is None)
-            live.book.clear((kind,), np.array([live.slots.row_of[cell_id] for cell_id in past]))
+        for kind in sorted({row.kind for row in rows}):
+            active = (row.cell_id for row in rows if row.kind == kind and row.cleared_s is None)
+            cell = np.array([live.slots.row_of.get(cell_id, NETWORK) for cell_id in active])
+            actions.acknowledge(live.book, kind, cell, act.actor)
         for row in rows:
-            act.audit("alarm.acknowledge", row.cell_id, body.reason, after={"alarm": row.id})
+            act.audit(
+                "alarm.acknowledge", row.cell_id or "network", body.reason, after={"alarm": row.id}
+            )
         if seen := [{"seen": row.id} for row in rows]:
             sign = alarms.update().filter_by(id=bindparam("seen")).values(acknowledged_by=act.actor)
             act.store(lambda tx: tx.execute(sign, seen))

@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from itertools import chain, count
 
 import numpy as np
 from fastapi import APIRouter, HTTPException
@@ -20,7 +21,7 @@ from nms_central.workflow.actions import ConflictError
 from son_core.changes import Settings
 
 router = APIRouter(tags=["baselines"])
-CURRENT = "current"
+CURRENT, FIRST = "current", "first"
 MAX_BASELINES = 1000
 
 
@@ -40,8 +41,12 @@ class Restoration(Body):
     cell_ids: list[str] | None = Field(None, min_length=1, max_length=MAX_LISTED)
 
 
+class Saved(Baseline):
+    replaced: str | None = Field(None, description="The name that the old `current` now has.")
+
+
 class Restored(Done):
-    locked: list[str] = Field(description="Cells that a lock keeps from going back.")
+    on_hold: int = Field(0, description="Cells that controllers leave alone until `/release`.")
 
 
 @router.get("/baselines")
@@ -55,26 +60,33 @@ def list_baselines(nms: Service, paging: Paging) -> Page[Baseline]:
 
 
 @router.post("/baselines", status_code=201)
-def save_baseline(act: Act, body: NewBaseline) -> Baseline:
-    """Save the settings in force under a name."""
+def save_baseline(act: Act, body: NewBaseline) -> Saved:
+    """Save the settings in force under a name. A baseline that they replace gets a name too."""
 
-    def work(_: None) -> Baseline:
-        live = live_of(act.nms)
-        now = live.book.motion
-        settings = Settings(np.arange(len(now)), now.tilt_deg, now.power_dbm)
+    def work(used: set[str]) -> Saved:
+        live, replaced = live_of(act.nms), None
+        now, old, every = live.book.motion, live.book.scope.cells, np.arange(len(live.slots.slot))
+        if body.adopt and live.book.off_baseline.any():
+            replaced = _name_for_replaced(body.name, used)
+            settings = Settings(every, old.baseline_tilt_deg, old.baseline_power_dbm)
+            keep_baseline(act, replaced, settings, f"replaced by {body.name}")
+            live.restart_comparison()
+        settings = Settings(every, now.tilt_deg, now.power_dbm)
         saved = keep_baseline(act, body.name, settings, body.reason)
         if body.adopt:
             actions.adopt_baseline(live.book)
-            live.restart_comparison()
             act.audit("baseline.adopt", body.name, body.reason)
-        return saved
+        return Saved(**saved.model_dump(), replaced=replaced)
 
-    return act.run_with(Baseline, lambda tx: check_unused(tx, live_of(act.nms), body.name), work)
+    return act.run_with(Saved, lambda tx: check_unused(tx, live_of(act.nms), body.name), work)
 
 
 @router.post("/baselines/{name}/restore", status_code=202)
 def restore_baseline(act: Act, name: Name, body: Restoration | None = None) -> Restored:
-    """Go back in one step, at any hour. `current` is the baseline that gains are measured from."""
+    """Go back in one step, at any hour. `current` is the baseline that gains are measured from.
+
+    What waits for these cells is cancelled, and they are on hold until `/release`.
+    """
     reason = (body and body.reason) or f"restores the baseline {name}"
 
     def work(saved: Settings | None) -> Restored:
@@ -88,7 +100,9 @@ def restore_baseline(act: Act, name: Name, body: Restoration | None = None) -> R
         settings = saved.tilt_deg, saved.power_dbm
         rows, stuck = actions.restore(live.book, saved.cell, settings, act.actor, reason)
         done = audited(act, "baseline.restore", rows, reason)
-        return Restored(ids=done.ids, locked=live.network.cells.cell_id[stuck].tolist())
+        locked = live.network.cells.cell_id[stuck].tolist()
+        act.audit("cell.hold", name, reason, after={"cells": len(saved)})
+        return Restored(ids=done.ids, locked=locked, on_hold=len(saved))
 
     return act.run_with(
         Restored, lambda tx: None if name == CURRENT else _load(tx, live_of(act.nms), name), work
@@ -106,12 +120,14 @@ def remove_baseline(act: Act, name: Name) -> Removed:
     return act.run_with(Removed, lambda tx: _load(tx, live_of(act.nms), name), work)
 
 
-def check_unused(connection: Connection, live: Live, name: str) -> None:
+def check_unused(connection: Connection, live: Live, name: str) -> set[str]:
+    """Gives the names that are in use, this one included."""
     names = connection.scalars(select(baselines.c.name).filter_by(network=live.slots.id)).all()
     if name in (CURRENT, *names):
         raise ConflictError(f"there is a baseline {name} already")
     if len(names) >= MAX_BASELINES:
         raise ConflictError(f"the limit is {MAX_BASELINES:,} baselines: remove some")
+    return {name, *names}
 
 
 def keep_baseline(act: Act, name: str, settings: Settings, reason: str) -> Baseline:
@@ -121,6 +137,12 @@ def keep_baseline(act: Act, name: str, settings: Settings, reason: str) -> Basel
     act.store(lambda tx: tx.execute(baselines.insert(), row | {"network": slots.id}))
     act.audit("baseline.save", name, reason, after={"cells": len(settings)})
     return Baseline(name=name, time=moment(now_s), actor=act.actor, cells=len(settings))
+
+
+def _name_for_replaced(successor: str, used: set[str]) -> str:
+    before = f"before-{successor}"[:58]
+    names = chain([FIRST, before], (f"{before}-{number}" for number in count(2)))
+    return next(name for name in names if name not in used)
 
 
 def _load(connection: Connection, live: Live, name: str) -> Settings:

@@ -22,6 +22,7 @@ from nms_central.api.access import (
     tag_of,
 )
 from nms_central.api.shapes import MAX_LISTED, Body, Flag, Name, Number, Page, Paging, moment
+from nms_central.evidence.comparison import USER_KPI
 from nms_central.live import Live
 from nms_central.nms import Nms
 from nms_central.samples import CELL_FIGURES
@@ -84,8 +85,13 @@ class Cell(Allowed):
     median_kbps: float | None
     edge_se: float | None
     median_se: float | None
-    baseline_user_kpi_kbps: float | None
-    change_pct: float | None = Field(description="Of its user KPI, from the baseline.")
+    baseline_user_kpi_kbps: float | None = Field(description="`user_kpi_kbps` less `change_pct`.")
+    change_pct: float | None = Field(
+        description="Of its user KPI from the baseline, by the comparison that `/summary` makes."
+    )
+    margin_pct: float | None = Field(description="Of `change_pct`: about a 95% interval.")
+    uncertain: bool = Field(description="Its figures may have been taken under other settings.")
+    on_hold: bool = Field(description="Controllers leave it alone until `/release`.")
 
 
 class CellDetail(Cell):
@@ -109,6 +115,12 @@ class CellsEdit(CellEdit):
     cell_ids: list[str] = Field(min_length=1, max_length=MAX_LISTED, examples=[["S1-A"]])
 
 
+class Release(Body):
+    cell_ids: list[str] | None = Field(
+        None, min_length=1, max_length=MAX_LISTED, description="By default, all that are on hold."
+    )
+
+
 class Edited(BaseModel):
     cells: int
 
@@ -130,23 +142,25 @@ def _degrees(network: Network) -> tuple[Floats, Floats]:
 
 def columns_of(nms: Nms, live: Live) -> Columns:
     """The fields of `Cell`, for every cell."""
-    book, count, sample, before = live.book, len(live.network.cells), live.sample, live.before
+    book, count, sample, gain = live.book, len(live.network.cells), live.sample, live.gain
     scope, motion, holders = book.scope, book.motion, nms.central.roster.holders
     figures = sample.cells if sample else np.full((count, len(CELL_FIGURES)), nan)
     columns = dict(zip(CELL_FIGURES, figures.T, strict=True))
-    was_kbps = before.sample.figure("user_kpi_kbps") if before else np.full(count, nan)
+    change_pct = gain.gain_pct[USER_KPI, :-1]
     holder = holders.holder if len(holders.holder) == count else np.full(count, -1)
     lat, lon = _degrees(live.network)
     columns |= vars(live.network.cells) | vars(scope.cells) | vars(scope.rules) | vars(motion)
     columns |= {
         "lat": lat,
         "lon": lon,
-        "on_air": live.workflow.on_air,
+        "on_air": live.workflow.arrivals.on_air,
         "mode": scope.mode,
         "held": scope.cells.held_until_s > book.time_s,
         "agent": np.array([*holders.agents, None], dtype=object)[holder],
-        "baseline_user_kpi_kbps": was_kbps,
-        "change_pct": 100 * (columns["user_kpi_kbps"] / np.where(was_kbps, was_kbps, nan) - 1),
+        "baseline_user_kpi_kbps": columns["user_kpi_kbps"] / (1 + change_pct / 100),
+        "change_pct": change_pct,
+        "margin_pct": gain.margin_pct[USER_KPI, :-1],
+        "uncertain": columns["uncertain"] > 0,
     }
     return {name: columns[name] for name in Cell.model_fields}
 
@@ -163,6 +177,7 @@ class _Filter:
     cluster: str | None = None
     locked: bool | None = None
     on_air: bool | None = None
+    on_hold: bool | None = None
     frequency_mhz: float | None = None
     sort: Annotated[
         Sort | None, Query(description="`user_kpi_kbps` puts the worst first; `-` reverses.")
@@ -205,6 +220,23 @@ def edit_cells(act: Act, edit: CellsEdit) -> Edited:
         cell = np.unique(cells_named(live_of(act.nms), edit.cell_ids))
         _edit(act, cell, edit)
         return Edited(cells=len(cell))
+
+    return act.run(Edited, work)
+
+
+@router.post("/release")
+def release(act: Act, body: Release | None = None) -> Edited:
+    """Give cells back to the controllers, after a restored baseline or an `identity` alarm."""
+
+    def work() -> Edited:
+        live = live_of(act.nms)
+        cell = np.arange(len(live.network.cells))
+        if body and body.cell_ids:
+            cell = np.unique(cells_named(live, body.cell_ids))
+        released = actions.release(live.book, cell)
+        for cell_id in live.network.cells.cell_id[released].tolist():
+            act.audit("cell.release", cell_id, body.reason if body else "")
+        return Edited(cells=len(released))
 
     return act.run(Edited, work)
 

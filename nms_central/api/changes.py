@@ -32,6 +32,7 @@ from nms_central.store.logs import Changes
 from nms_central.store.schema import changes
 from nms_central.workflow import actions
 from nms_central.workflow.actions import ConflictError
+from nms_central.workflow.journal import Deed
 from nms_central.workflow.records import Records, State, differ
 
 router = APIRouter(tags=["changes"])
@@ -59,6 +60,7 @@ class Change(BaseModel):
     proposed_at: datetime
     applied_at: datetime | None
     updated_at: datetime
+    margin_pct: float | None = Field(description="Of `effect_pct`: about a 95% interval.")
 
     @classmethod
     def of(cls, row: Row[Any]) -> Self:
@@ -104,6 +106,7 @@ class ByHand(Body):
 class Done(BaseModel):
     ids: list[int] = Field(description="The changes that this request decided or created.")
     skipped: list[int] = Field([], description="Named, but no longer in a state that allows it.")
+    locked: list[str] = Field([], description="Cells that a lock keeps from going back.")
 
 
 @dataclass
@@ -184,7 +187,10 @@ def reject(act: Act, body: Decision) -> Done:
 
 @router.post("/changes/rollback", status_code=202)
 def roll_back(act: Act, body: Named) -> Done:
-    """Put cells back to where these changes found them, which undoes their later changes too."""
+    """Put cells back to where these changes found them, which undoes their later changes too.
+
+    A cell that is locked, or has been edited on the equipment since, is left and named.
+    """
 
     def look_up(connection: Connection) -> tuple[Records, Records]:
         named = _named(connection, act.nms, body)
@@ -196,8 +202,12 @@ def roll_back(act: Act, body: Named) -> Done:
         if len(left) == len(named):
             raise ConflictError(f"change {left.id[0]} is {left.state[0]}, so it is not in force")
         reason = body.reason or f"undoes change {named.id[0]}"
-        rows = actions.roll_back(live_of(act.nms).book, undone, act.actor, reason)
-        return audited(act, "change.rollback", rows, reason, left.id.tolist())
+        live = live_of(act.nms)
+        rows, locked, overtaken = actions.roll_back(live.book, undone, act.actor, reason)
+        skipped = np.union1d(left.id, np.intersect1d(named.id, overtaken.id)).tolist()
+        done = audited(act, "change.rollback", rows, reason, skipped)
+        done.locked = live.network.cells.cell_id[locked].tolist()
+        return done
 
     return act.run_with(Done, look_up, work)
 
@@ -214,9 +224,8 @@ def get_change(nms: Service, change_id: Id) -> Change:
 def audited(act: Act, action: str, rows: Records, reason: str, skipped: Sequence[int] = ()) -> Done:
     cell_ids = live_of(act.nms).network.cells.cell_id[rows.cell].tolist()
     for row, cell_id in zip(rows.rows(), cell_ids, strict=True):
-        before = {"tilt_deg": row["old_tilt_deg"], "power_dbm": row["old_power_dbm"]}
-        after = {"tilt_deg": row["tilt_deg"], "power_dbm": row["power_dbm"], "change": row["id"]}
-        act.audit(action, cell_id, reason, before, after)
+        deed = Deed.of_change(act.actor, action, cell_id, row)
+        act.audit(action, cell_id, reason, deed.before, deed.after)
     return Done(ids=rows.id.tolist(), skipped=list(skipped))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Row, Table, select
+from sqlalchemy import ColumnElement, Row, Table, and_, select
 
 from nms_central.api import cells, changes, figures
 from nms_central.api.access import Service, live_of, reading
@@ -18,6 +18,7 @@ from nms_central.api.shapes import Period
 from nms_central.api.uploads import SheetOptions, rows_in
 from nms_central.nms import Nms
 from nms_central.store import schema
+from nms_central.workflow.records import EXTERNAL, ROLLBACK, differ
 from son_core.files.places import to_degrees
 from son_core.files.sheet import standard_csv
 from son_core.files.writing import csv_text
@@ -89,18 +90,32 @@ def export_changes(nms: Service, wanted: changes.Filter) -> Csv:
 
 @router.get("/undo.csv")
 def export_undo(nms: Service, wanted: changes.Filter) -> Csv:
-    """For each cell, from where these changes leave it back to where they found it.
+    """For each cell, from where it is back to where these changes found it.
 
-    Changes that still wait count only if a `state` or a `plan` asks for them.
+    Changes that still wait count only if a `state` or a `plan` asks for them. Rollbacks, and
+    whatever came before an edit on the equipment, are never undone.
     """
-    moves: dict[str, list[object]] = {}
+    live = live_of(nms)
+    tilt_deg, power_dbm = live.book.heading(np.arange(len(live.network.cells)))
+    now = np.column_stack([tilt_deg, power_dbm])
+    earlier = now.copy()
+    found = np.zeros(len(now), dtype=bool)
     states = IN_FORCE + WAITING * bool(wanted.state or wanted.plan)
-    conditions = [*wanted.conditions(nms), schema.changes.c.state.in_(states)]
-    for rows in _batches(nms, schema.changes, conditions):
+    own = [*wanted.conditions(nms), schema.changes.c.state.in_(states)]
+    edits = [schema.changes.c.network == live.slots.id, schema.changes.c.source == EXTERNAL]
+    for rows in _batches(nms, schema.changes, [and_(*own) | and_(*edits)]):
         for row in rows:
-            move = moves.setdefault(row.cell_id, [0, row.old_tilt_deg, 0, row.old_power_dbm])
-            move[0], move[2] = row.tilt_deg, row.power_dbm
-    return _file("undo", csv_text(MOVE, ([cell_id, *move] for cell_id, move in moves.items())))
+            if row.source == ROLLBACK or (cell := live.slots.row_of.get(row.cell_id)) is None:
+                continue
+            if not found[cell]:
+                earlier[cell] = row.old_tilt_deg, row.old_power_dbm
+            found[cell] = row.source != EXTERNAL
+            if row.state in WAITING:
+                now[cell] = row.tilt_deg, row.power_dbm
+    cell_id = live.network.cells.cell_id.tolist()
+    moves = np.column_stack([now[:, 0], earlier[:, 0], now[:, 1], earlier[:, 1]]).round(6).tolist()
+    undone = np.flatnonzero(found & differ(now, earlier).any(axis=1))
+    return _file("undo", csv_text(MOVE, ([cell_id[cell], *moves[cell]] for cell in undone)))
 
 
 @router.get("/audit.csv")

@@ -47,6 +47,9 @@ class CellPoint(BaseModel):
     median_se: float | None
     case: float | None
     cese: float | None
+    uncertain: float | None = Field(
+        description="The share taken under settings that may be others."
+    )
 
 
 class NetworkHistory(BaseModel):
@@ -112,7 +115,7 @@ def get_distributions(nms: Service) -> Distributions:
     live = live_of(nms)
     nms.look_at_reports()
     sample, cells, policy = live.sample, live.network.cells, live.book.scope.cells
-    before = live.before.at(sample.time_s)[0] if sample and live.before else None
+    before = live.before.like(sample) if sample else None
     return Distributions(
         shares=SHARES.tolist(),
         throughput_kbps=Quantiles(

@@ -36,6 +36,7 @@ class MapCells(BaseModel):
     users: list[float | None]
     user_kpi_kbps: list[float | None]
     change_pct: list[float | None]
+    margin_pct: list[float | None]
 
 
 class Layer(BaseModel):

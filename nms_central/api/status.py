@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import datetime
+from math import isfinite, nan
 from typing import Self
 
 import numpy as np
@@ -13,17 +14,21 @@ from sqlalchemy import func, select
 from nms_central.api.access import Service
 from nms_central.api.changes import Change
 from nms_central.api.shapes import Page, Paging, finite, moment
+from nms_central.evidence.comparison import EDGE, MEDIAN, USER_KPI
 from nms_central.live import Live
 from nms_central.nms import Nms
 from nms_central.samples import network_figures
 from nms_central.store.schema import alarms, changes
 from nms_central.store.writer import PASSING
 from son_core.columns import Floats
+from son_core.controllers import FIXED
+from son_core.kpi import watts
 from son_core.node import LEASE_S
+from son_core.times import in_utc
 
 router = APIRouter(tags=["status"])
 RECENT = 10
-LATE_PERIODS = 3
+MEASURES = {"user_kpi_kbps": USER_KPI, "edge_kbps": EDGE, "median_kbps": MEDIAN}
 
 
 class Kpis(BaseModel):
@@ -64,6 +69,7 @@ class Changed(BaseModel):
 class NeedsMe(BaseModel):
     proposals: int = 0
     alarms: int = Field(0, description="Active, and not acknowledged.")
+    on_hold: int = Field(0, description="Cells that controllers leave alone until `/release`.")
     problems: list[str]
 
 
@@ -75,9 +81,14 @@ class Summary(BaseModel):
     stopped: bool = False
     agents: int
     now: Kpis | None = None
-    baseline: Kpis | None = Field(None, description="As measured with every cell at its baseline.")
-    change_pct: Kpis | None = None
-    same_hour: bool = Field(False, description="The baseline's figures are for this hour of day.")
+    uncertain_cells: int = Field(0, description="Whose figures in `now` may predate a change.")
+    baseline: Kpis | None = Field(None, description="`now`, less `change_pct`.")
+    change_pct: Kpis | None = Field(
+        None, description="From the baseline, at like hours and traffic. Null is no claim."
+    )
+    margin_pct: Kpis | None = Field(None, description="Of `change_pct`: about a 95% interval.")
+    comparison: str = Field("", description="What was compared, or why nothing was.")
+    same_hour: bool = Field(False, description="There is a comparison at like hours.")
     changed: Changed = Changed()
     needs_me: NeedsMe
 
@@ -128,7 +139,7 @@ def list_agents(nms: Service, paging: Paging) -> Page[Agent]:
 
 
 def _describe(summary: Summary, live: Live) -> None:
-    network, book, sample, before = live.network, live.book, live.sample, live.before
+    network, book, sample = live.network, live.book, live.sample
     summary.network = About(
         name=network.name,
         simulated=network.capabilities.simulated,
@@ -143,17 +154,39 @@ def _describe(summary: Summary, live: Live) -> None:
     waiting = book.waiting.rows
     summary.needs_me.proposals = int(np.count_nonzero(waiting.state == "proposed"))
     summary.needs_me.alarms = len(book.alarms)
+    summary.needs_me.on_hold = int(book.scope.cells.on_hold.sum())
     summary.changed = Changed(
-        cells_off_baseline=int(live.off_baseline.sum()),
+        cells_off_baseline=int(book.off_baseline.sum()),
         under_way=len(waiting) - summary.needs_me.proposals + len(book.sent.rows),
         being_judged=len(book.applied.rows),
     )
     if sample:
         summary.now = Kpis.of(sample.network)
-    if sample and before:
-        was, summary.same_hour = before.at(sample.time_s)
-        summary.baseline = Kpis.of(was)
-        summary.change_pct = Kpis.of(100 * (sample.network / np.where(was, was, np.nan) - 1))
+        summary.uncertain_cells = int(np.count_nonzero(sample.figure("uncertain") > 0))
+        _compare(summary, live, network_figures(sample.network))
+
+
+def _compare(summary: Summary, live: Live, now: dict[str, Floats]) -> None:
+    gain, book, on_air = live.gain, live.book, live.workflow.arrivals.on_air
+    change_pct, margin_pct = dict.fromkeys(now, nan), dict.fromkeys(now, nan)
+    for name, measure in MEASURES.items():
+        change_pct[name], margin_pct[name] = (
+            gain.gain_pct[measure, -1],
+            gain.margin_pct[measure, -1],
+        )
+    baseline = {name: float(now[name] / (1 + change_pct[name] / 100)) for name in now}
+    if not book.off_baseline.any():
+        baseline = {name: float(value) for name, value in now.items()}
+    if on_air.any():  # power is set, not measured, so it compares exactly
+        powers_dbm = book.motion.power_dbm, book.scope.cells.baseline_power_dbm
+        now_w, baseline_w = (float(watts(dbm[on_air]).mean()) for dbm in powers_dbm)
+        baseline["tx_power_w"] = baseline_w
+        change_pct["tx_power_w"], margin_pct["tx_power_w"] = 100 * (now_w / baseline_w - 1), 0.0
+    summary.baseline, summary.change_pct, summary.margin_pct = (
+        Kpis(**{name: finite(value) for name, value in figures.items()})
+        for figures in (baseline, change_pct, margin_pct)
+    )
+    summary.comparison, summary.same_hour = gain.basis, isfinite(change_pct["user_kpi_kbps"])
 
 
 def _look_up(summary: Summary, nms: Nms, live: Live) -> None:
@@ -181,7 +214,13 @@ def _problems(nms: Nms, live: Live | None) -> list[str]:
         found.append(f"Every cell is held: {central.problem}.")
     if nms.planner.problem:
         found.append(f"The planner gave no plan: {nms.planner.problem}.")
-    sample = live.sample if live else None
-    if live and sample and live.book.time_s > sample.time_s + LATE_PERIODS * sample.duration_s:
-        found.append(f"No counters have come since {moment(sample.time_s):%Y-%m-%d %H:%M} UTC.")
+    if live and live.sample and live.workflow.arrivals.stopped:
+        found.append(f"No counters have come since {in_utc(live.sample.time_s)}.")
+    elif live and central.running.controller != FIXED:
+        waiting = live.workflow.lacks_reference() & live.book.scope.auto & live.workflow.rules.tuned
+        if count := int(waiting.sum()):
+            found.append(
+                f"Automatic changes wait for {count:,} of the cells, until there is a day of "
+                "their throughput counters to judge a change against."
+            )
     return found

@@ -130,7 +130,7 @@ def upload_reports(act: Act, file: UploadFile, column: Options = None) -> Report
             raise ConflictError("everything is stopped, or the network has just changed")
         if not (request := act.nms.central.plan_from(read.required(), time.monotonic())):
             raise ConflictError("the planner is busy: try again shortly")
-        live.take_reports(read.reports, at_baseline=not live.off_baseline.any())
+        live.take_reports(read.reports, at_baseline=not live.book.off_baseline.any())
         act.nms.send(request)
         act.audit("reports.upload", name, "", after={"reports": len(read.reports)})
         return ReportsRead(reports=len(read.reports), set_aside=read.set_aside, notes=read.notes)

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from nms_central.evidence.hours import HOUR_S, Calendar
 from nms_central.samples import CELL_FIGURES, NETWORK_WIDTH, Sample
 from nms_central.store.database import upsert
 from nms_central.store.schema import kpis
 from nms_central.store.slots import Slots
 from son_core.columns import Floats
+from son_core.measurements import Window
 
 BLOCK = 64  # slots to a row: few rows to write for a window, and few bytes to read for a cell
 WHOLE = -1  # the block of the network's own figures
@@ -61,19 +63,22 @@ class History:
         block, place = divmod(int(self.slots.slot[cell]), BLOCK)
         return self._series(block, place, len(CELL_FIGURES), start_s, end_s)
 
-    def recent(self, duration_s: float) -> Iterator[Sample]:
-        """The windows from this long before the last one, up to it."""
-        newest = select(kpis.c.time_s).where(*self._in([WHOLE])).order_by(kpis.c.time_s.desc())
-        if (last_s := self.connection.scalar(newest.limit(1))) is None:
-            return
-        wanted = newest.where(kpis.c.time_s >= last_s - duration_s, kpis.c.span_s == 0)
-        for time_s in reversed(self.connection.scalars(wanted).all()):
-            whole, *rows = self._rows(self._blocks, time_s, time_s)
-            by_slot = np.full((len(self._blocks), BLOCK, len(CELL_FIGURES)), np.nan)
-            for row in rows:
-                by_slot[row.block] = _unpack(row, BLOCK, len(CELL_FIGURES))
-            cells = by_slot.reshape(-1, len(CELL_FIGURES))[self.slots.slot]
-            yield Sample(time_s, whole.duration_s, cells, _unpack(whole, 1, NETWORK_WIDTH)[0])
+    def merge(self, window: Window) -> None:
+        """Add a period that may have come before, whole or in part. What is stored stays."""
+        network, slack_s = self.slots.network, window.duration_s / 2
+        near = self._samples(window.end_s - slack_s, window.end_s + slack_s, SPANS_S[-1])
+        if not (stored := next(near, None)):
+            self.add([Sample.of(network, window)])
+        elif stored.duration_s < 1.5 * window.duration_s:  # else it is part of a longer mean
+            self.add([stored.completed(network, window)])
+
+    def recent(self, until_s: float) -> Iterator[Sample]:
+        """As many periods before the last one as verdicts remember, and that one."""
+        newest = select(kpis.c.time_s, kpis.c.duration_s).where(*self._in([WHOLE], end_s=until_s))
+        if last := self.connection.execute(newest.order_by(kpis.c.time_s.desc()).limit(1)).first():
+            calendar = Calendar.of(last.duration_s)
+            longest_span_s = HOUR_S if calendar.has_time_of_day else 0
+            yield from self._samples(last.time_s - calendar.memory_s, last.time_s, longest_span_s)
 
     def thin_out(self, keep: int) -> None:
         """Keep `keep` periods of each span, and average older ones into the next span."""
@@ -84,9 +89,19 @@ class History:
             periods = self.connection.execute(oldest).all()
             for (longer_s, _), group in groupby(periods, lambda row, s=span_s: _home(s, *row)):  # type: ignore[misc]
                 times_s = [row.time_s for row in group]
-                self._merge(times_s[0], times_s[-1], longer_s)
+                self._average(times_s[0], times_s[-1], longer_s)
 
-    def _merge(self, first_s: float, last_s: float, span_s: int) -> None:
+    def _samples(self, start_s: float, end_s: float, longest_span_s: float) -> Iterator[Sample]:
+        wanted = *self._in(self._blocks, start_s, end_s), kpis.c.span_s <= longest_span_s
+        found = self.connection.execute(select(kpis).where(*wanted).order_by("time_s", "block"))
+        for time_s, (whole, *rows) in groupby(found.all(), lambda row: row.time_s):
+            by_slot = np.full((len(self._blocks), BLOCK, len(CELL_FIGURES)), np.nan)
+            for row in rows:
+                by_slot[row.block] = _unpack(row, BLOCK, len(CELL_FIGURES))
+            cells = by_slot.reshape(-1, len(CELL_FIGURES))[self.slots.slot]
+            yield Sample(time_s, whole.duration_s, cells, _unpack(whole, 1, NETWORK_WIDTH)[0])
+
+    def _average(self, first_s: float, last_s: float, span_s: int) -> None:
         """Average periods into the longer one that holds them, or with no span, drop them."""
         if span_s:
             first_s = np.nextafter((ceil(first_s / span_s) - 1) * span_s, inf).item()

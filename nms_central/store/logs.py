@@ -11,13 +11,15 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, func, s
 from nms_central.store.database import plain, upsert
 from nms_central.store.schema import alarms, audit, changes
 from nms_central.store.slots import Slots
+from nms_central.workflow.book import NETWORK
 from nms_central.workflow.journal import Alarm, Deed
-from nms_central.workflow.records import NO_RECORDS, OPEN_STATES, Records
+from nms_central.workflow.records import EXTERNAL, NO_RECORDS, OPEN_STATES, ROLLBACK, Records
+from son_core.changes import SAME_WITHIN
 
 # What a change can gain after it is first stored.
 _CHANGING = (
     *("state", "actor", "outcome", "effect_pct", "applied_s", "updated_s"),
-    *("old_tilt_deg", "old_power_dbm"),
+    *("old_tilt_deg", "old_power_dbm", "margin_pct", "sent_s", "steady_since_s"),
 )
 _IN_FORCE = ("applied", "kept")
 _GONE = "its cell has left the network"
@@ -72,6 +74,23 @@ class Changes:
         np.minimum.at(first_id, rows.cell[mates], rows.id[mates])
         return rows.take(rows.id >= first_id[rows.cell])
 
+    def mark_undone(self, rollbacks: Records, time_s: float) -> None:
+        """A rollback to a baseline undoes changes that had long been kept."""
+        cell_ids = self.slots.network.cells.cell_id[rollbacks.cell].tolist()
+        kept = changes.c.state == "kept", changes.c.source != ROLLBACK
+        rows = rows_with(self.connection, changes, self.slots, "cell_id", cell_ids, *kept)
+        newest_first: dict[str, list[Row[Any]]] = {cell_id: [] for cell_id in cell_ids}
+        for row in sorted(rows, key=lambda row: -row.id):
+            newest_first[row.cell_id].append(row)
+        undone = [
+            {"undone": row.id}
+            for cell_id, rollback in zip(cell_ids, rollbacks.rows(), strict=True)
+            for row in _undone_by(rollback, newest_first[cell_id])
+        ]
+        if undone:
+            own = changes.update().where(changes.c.id == bindparam("undone"))
+            self.connection.execute(own.values(state="rolled_back", updated_s=time_s), undone)
+
     def _select(self, *conditions: ColumnElement[bool]) -> Sequence[Row[Any]]:
         found = select(changes).filter_by(network=self.slots.id).where(*conditions)
         return self.connection.execute(found).all()
@@ -84,6 +103,22 @@ class Changes:
             kind = getattr(NO_RECORDS, name).dtype.type
             columns[name] = np.array([getattr(row, name) for row in rows], dtype=kind)
         return Records(**columns)  # type: ignore[arg-type]
+
+
+def _undone_by(rollback: dict[str, Any], newest_first: list[Row[Any]]) -> list[Row[Any]]:
+    """The changes since the cell last had the settings that the rollback has given it."""
+
+    def is_target(tilt_deg: float, power_dbm: float) -> bool:
+        apart = abs(tilt_deg - rollback["tilt_deg"]), abs(power_dbm - rollback["power_dbm"])
+        return bool(max(apart) <= SAME_WITHIN)
+
+    earlier = [row for row in newest_first if row.id < rollback["id"]]
+    for count, row in enumerate(earlier, 1):
+        if row.source == EXTERNAL or is_target(row.tilt_deg, row.power_dbm):
+            break
+        if is_target(row.old_tilt_deg, row.old_power_dbm):
+            return earlier[:count]
+    return []
 
 
 def rows_with(
@@ -104,7 +139,8 @@ def rows_with(
 
 def save_alarms(connection: Connection, slots: Slots, events: Iterable[Alarm]) -> None:
     for kind, cell, detail, time_s in events:
-        own = {"network": slots.id, "kind": kind, "cell_id": str(slots.network.cells.cell_id[cell])}
+        cell_id = "" if cell == NETWORK else str(slots.network.cells.cell_id[cell])
+        own = {"network": slots.id, "kind": kind, "cell_id": cell_id}
         if detail is None:
             clear = alarms.update().filter_by(**own, cleared_s=None)
             connection.execute(clear.values(cleared_s=time_s, notified=False))
@@ -118,10 +154,10 @@ def active_alarms(
 ) -> frozenset[tuple[str, int]]:
     """The kind and cell of each. Those of cells that have left the network are cleared."""
     rows = connection.execute(select(alarms).filter_by(network=slots.id, cleared_s=None)).all()
+    row_of = slots.row_of | {"": NETWORK}
     for row in rows:
-        if row.cell_id not in slots.row_of:
+        if row.cell_id not in row_of:
             connection.execute(alarms.update().filter_by(id=row.id).values(cleared_s=time_s))
-    row_of = slots.row_of
     return frozenset((row.kind, row_of[row.cell_id]) for row in rows if row.cell_id in row_of)
 
 

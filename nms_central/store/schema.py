@@ -17,9 +17,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 # Only a column declared INTEGER is SQLite's row number.
@@ -45,7 +46,7 @@ def _optional(kind: Any, *names: str) -> list[Column[Any]]:
 # The NMS that may write. It has one row.
 owner = Table("owner", metadata, _key("name", Text), *_required(BigInteger, "last_write"))
 
-# The real network, and each simulated one, keep their own state and history.
+# Each network, real or simulated, keeps its own state and history.
 networks = Table("networks", metadata, _serial(), Column("name", Text, nullable=False, unique=True))
 
 # State that is read and written whole. Network 0 holds what belongs to no network.
@@ -67,8 +68,10 @@ cells = Table(
     *_required(Integer, "slot"),
     *_required(Text, "cluster"),
     *_required(Boolean, "locked", "needs_visit"),
+    Column("on_hold", Boolean, nullable=False, server_default=false()),
     *_optional(Double, "tilt_min_deg", "tilt_max_deg", "power_min_dbm", "power_max_dbm"),
     *_optional(Double, "baseline_tilt_deg", "baseline_power_dbm", "held_until_s"),
+    *_optional(Double, "east_m", "north_m", "azimuth_deg", "frequency_mhz"),  # it is known by these
 )
 
 # A row holds one period of a block of slots, as little-endian float32 [slot, width].
@@ -92,6 +95,7 @@ changes = Table(
     *_required(Text, "cell_id", "source", "actor", "state", "reason", "outcome"),
     *_required(Double, "old_tilt_deg", "tilt_deg", "old_power_dbm", "power_dbm"),
     *_optional(Double, "expected_gain_pct", "effect_pct", "applied_s"),
+    *_optional(Double, "margin_pct", "sent_s", "steady_since_s"),
     *_required(Double, "proposed_s", "updated_s"),
     Index("changes_by_cell", "network", "cell_id", "id"),
     Index("changes_by_state", "network", "state", "id"),

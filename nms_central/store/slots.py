@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from functools import cached_property
 from math import inf
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,24 +21,6 @@ class Slots:
     network: Network
     id: int
     slot: Ints  # of each cell
-
-    @classmethod
-    def claim(cls, connection: Connection, network: Network) -> Self:
-        """Find the network, and give a slot to each cell that is new to it.
-
-        A simulator never hands its `auto` mode or its history on to the real network.
-        """
-        name = f"simulated/{network.name}" if network.capabilities.simulated else "real"
-        networks, cells = schema.networks, schema.cells
-        id_ = connection.scalar(select(networks.c.id).filter_by(name=name))
-        id_ = id_ or connection.scalar(networks.insert().values(name=name).returning(networks.c.id))
-        stored = connection.execute(select(cells.c.cell_id, cells.c.slot).filter_by(network=id_))
-        known = {row.cell_id: row.slot for row in stored}
-        count = len(known)
-        slot = [known.setdefault(each, len(known)) for each in network.cells.cell_id.tolist()]
-        slots = cls(network, int(id_ or 0), np.array(slot))
-        slots.save_policy(connection, CellPolicy.of(network), np.flatnonzero(slots.slot >= count))
-        return slots
 
     @cached_property
     def row_of(self) -> dict[str, int]:
@@ -64,7 +46,7 @@ class Slots:
     def load_policy(self, connection: Connection) -> CellPolicy:
         stored = select(schema.cells).filter_by(network=self.id).order_by(schema.cells.c.slot)
         rows = connection.execute(stored).all()
-        kinds = {"cluster": str, "locked": bool, "needs_visit": bool}
+        kinds = {"cluster": str, "locked": bool, "needs_visit": bool, "on_hold": bool}
         columns: dict[str, Any] = {
             name: np.array([getattr(row, name) for row in rows], kinds.get(name, float))[self.slot]
             for name in (column.name for column in fields(CellPolicy))

@@ -1,17 +1,21 @@
 """Everything that the NMS knows about one network, saved and loaded."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 from sqlalchemy import Connection
 
+from nms_central.evidence.hours import Calendar
+from nms_central.evidence.reference import Reference
 from nms_central.plans import Findings
-from nms_central.samples import CELL_FIGURES, Before, Sample
+from nms_central.samples import Before
 from nms_central.store.documents import Arrays, Documents
 from nms_central.store.logs import Changes, active_alarms, save_alarms, save_deeds
 from nms_central.store.slots import Slots
 from nms_central.workflow.journal import Motion, Saved, Unsaved
 from nms_central.workflow.policy import Cluster, Policy
+from nms_central.workflow.reports import WaitingReports
+from son_core.columns import Bools
 from son_core.measurements import Reports
 from son_core.network import Network
 from son_wire.codec import decode, encode
@@ -58,12 +62,24 @@ class NetworkState:
             Motion(**motion),
             replace(policy, clusters=clusters | policy.clusters),
             cell_policy,
+            self._load_reference(connection),
+            WaitingReports(
+                self.load_reports(connection, "waiting reports"),
+                documents.get_json("waiting reports' time", float) or 0.0,
+            ),
         )
 
     def save_workflow(self, connection: Connection, unsaved: Unsaved, now_s: float) -> None:
         documents, slots = self.documents(connection), self.slots
         if unsaved.records:
             Changes(connection, slots).save(unsaved.records)
+        for rollbacks in unsaved.rollbacks:
+            Changes(connection, slots).mark_undone(rollbacks, float(rollbacks.updated_s.max()))
+        if waiting := unsaved.reports:
+            documents.put_json("waiting reports' time", float(waiting.time_s))
+            documents.remove("waiting reports")
+            if waiting.reports:
+                self.save_reports(connection, "waiting reports", waiting.reports)
         save_alarms(connection, slots, unsaved.alarms)
         save_deeds(connection, unsaved.deeds, now_s)
         if unsaved.motion:
@@ -95,25 +111,48 @@ class NetworkState:
         stored |= {"cell": cell, "rsrp_dbm": np.where(cell >= 0, stored["rsrp_dbm"], np.nan)}
         return Reports(*(stored[column.name] for column in fields(Reports))).take(cell[:, 0] >= 0)
 
-    def save_before(self, connection: Connection, before: Before | None) -> None:
-        documents = self.documents(connection)
-        if before is None:
-            documents.remove("before")
-            return
-        arrays = {name: np.asarray(value) for name, value in vars(before.sample).items()}
-        documents.put_arrays(
-            "before", arrays | {"by_hour": before.by_hour, "slot": self.slots.slot}
-        )
+    def save_before(self, connection: Connection, before: Before) -> None:
+        self.documents(connection).put_arrays("before", vars(before))
 
-    def load_before(self, connection: Connection) -> Before | None:
-        if not (stored := self.documents(connection).get_arrays("before")):
+    def load_before(self, connection: Connection) -> Before:
+        stored = self.documents(connection).get_arrays("before")
+        return Before(stored["by_hour"]) if stored else Before.blank()
+
+    def save_reference(self, connection: Connection, reference: Reference) -> None:
+        slot, hours = self.slots.slot, reference.by_hour_of_week
+        figures = np.array(list(hours.values()), np.float32).reshape(len(hours), 4, len(slot))
+        arrays = {
+            "slot": slot,
+            "neighbourhood": slot[self.slots.network.neighbourhood],
+            "calendar": np.array(astuple(reference.calendar)),
+            "hour_of_week": np.array(list(hours), dtype=np.int64),
+            "figures": figures.T,
+            "since_s": reference.since_s,
+            "at_baseline": reference.at_baseline,
+        }
+        self.documents(connection).put_arrays("reference", arrays)
+
+    def lost_a_neighbour(self, connection: Connection) -> Bools:
+        """The cells beside one that has left the network since the reference was stored."""
+        none = np.zeros(len(self.slots.slot), dtype=bool)
+        if not (stored := self.documents(connection).get_arrays("reference")):
+            return none
+        lost = self.slots.rows_at(stored["neighbourhood"]).min(axis=1) < 0
+        return self.slots.spread(stored["slot"], lost, none)
+
+    def _load_reference(self, connection: Connection) -> Reference | None:
+        if not (stored := self.documents(connection).get_arrays("reference")):
             return None
-        unknown = np.full((len(self.slots.slot), len(CELL_FIGURES)), np.nan)
-        cells = self.slots.spread(stored["slot"], stored["cells"], unknown)
-        sample = Sample(
-            float(stored["time_s"]), float(stored["duration_s"]), cells, stored["network"]
+        slots, slot, (hour_s, day_hours, by_time) = self.slots, stored["slot"], stored["calendar"]
+        blank = Reference.blank(len(slots.slot), Calendar(hour_s, int(day_hours), bool(by_time)))
+        unknown = np.full((len(slots.slot), *stored["figures"].shape[1:]), np.nan, np.float32)
+        figures = slots.spread(slot, stored["figures"], unknown).T
+        return replace(
+            blank,
+            by_hour_of_week=dict(zip(stored["hour_of_week"].tolist(), figures, strict=True)),
+            since_s=slots.spread(slot, stored["since_s"], blank.since_s),
+            at_baseline=slots.spread(slot, stored["at_baseline"], blank.at_baseline),
         )
-        return Before(sample, stored["by_hour"])
 
     @property
     def _origin(self) -> Arrays:

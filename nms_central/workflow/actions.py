@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nms_central.workflow.book import Book
+from nms_central.workflow.judge import UNJUDGED
 from nms_central.workflow.policy import DEFAULT_CLUSTER, Cluster
 from nms_central.workflow.records import EXTERNAL, MANUAL, ROLLBACK, SYSTEM, Records, differ
 from son_core.columns import Bools, Floats, Ints
@@ -13,7 +14,7 @@ from son_core.errors import InputError
 from son_core.limits import Limits, Reach
 
 # These tell of something past, so they end when somebody has seen them.
-PASSING_ALARMS = ("harm", "refused", "not_applied")
+PASSING_ALARMS = ("harm", "refused", "not_applied", "unjudged", "left_out")
 
 
 class ConflictError(Exception):
@@ -62,39 +63,76 @@ def change_by_hand(
     return book.request(moving, (tilt_deg, power_dbm), reason, MANUAL, actor)
 
 
-def roll_back(book: Book, undone: Records, actor: str, reason: str) -> Records:
-    """Put each cell back to where the first of its `undone` changes found it."""
-    edited = undone.source == EXTERNAL
-    _refuse(book, undone.cell, edited, "has been edited on the equipment: change it by hand")
+def roll_back(
+    book: Book, undone: Records, actor: str, reason: str
+) -> tuple[Records, Ints, Records]:
+    """Put each cell back to where the first of its `undone` changes found it.
+
+    Also gives the cells that a lock keeps from it, and the changes that an edit on the equipment
+    has overtaken. The rest go back all the same.
+    """
+    overtaken = np.isin(undone.cell, undone.cell[undone.source == EXTERNAL])
+    if overtaken.all():
+        _refuse(book, undone.cell, overtaken, "has been edited on the equipment: change it by hand")
+    left, undone = undone.take(overtaken & (undone.source != EXTERNAL)), undone.take(~overtaken)
     undone = undone.take(np.lexsort((undone.id, undone.cell)))
     first = undone.take(np.unique(undone.cell, return_index=True)[1])
-    cell, wanted = book.whole_motors(first.cell, first.old_tilt_deg, first.old_power_dbm)
-    _refuse(book, cell, book.scope.rules.locked[cell], "is locked")
+    allowed, locked = book.unlocked_part(first.cell, first.old_tilt_deg, first.old_power_dbm)
+    cell, wanted = book.whole_motors(first.cell, *allowed)
+    if not len(cell):
+        _refuse(book, first.cell, locked, "is locked, or shares its motor with a cell that is")
     rows = book.request(cell, wanted, reason, ROLLBACK, actor)
-    undone = undone.take(np.isin(undone.cell, cell))
+    undone = undone.take(np.isin(undone.cell, np.setdiff1d(cell, first.cell[locked])))
     book.applied.pop(np.isin(book.applied.rows.id, undone.id))
     book.move(undone, "undoing", outcome=f"undone by {actor}")
-    return rows
+    return rows, first.cell[locked], left
 
 
 def restore(
     book: Book, cell: Ints, settings: tuple[Floats, Floats], actor: str, reason: str
 ) -> tuple[Records, Ints]:
-    """Go back to a baseline. Also gives the cells that a lock keeps from it."""
-    locked, motor = book.scope.rules.locked, book.network.motor
-    tilt_deg, power_dbm = book.heading(cell)
-    stuck = np.isin(motor[cell], motor[locked]) & differ(settings[0], tilt_deg)
-    stuck |= locked[cell] & differ(settings[1], power_dbm)
-    moving, wanted = book.whole_motors(cell[~stuck], settings[0][~stuck], settings[1][~stuck])
-    return book.request(moving, wanted, reason, ROLLBACK, actor), cell[stuck]
+    """Go back to a baseline, and stay there until released. Whatever waits is cancelled.
+
+    Also gives the cells that a lock keeps from it.
+    """
+    waiting = book.waiting.rows
+    cancelled = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
+    book.move(book.waiting.pop(cancelled), "cancelled", outcome="a baseline was restored")
+    allowed, locked = book.unlocked_part(cell, *settings)
+    moving, wanted = book.whole_motors(cell, *allowed)
+    rows = book.request(moving, wanted, reason, ROLLBACK, actor)
+    undone = book.applied.pop(np.isin(book.applied.rows.cell, np.setdiff1d(moving, cell[locked])))
+    book.move(undone, "undoing", outcome=f"undone by {actor}")
+    book.drop_failed_rollbacks()
+    book.set_cells(np.union1d(cell, moving), on_hold=True)
+    return rows, cell[locked]
+
+
+def release(book: Book, cell: Ints) -> Ints:
+    """Give cells that are on hold back to the controllers. Gives those that were."""
+    cell = cell[book.scope.cells.on_hold[cell]]
+    book.set_cells(cell, on_hold=False, held_until_s=-np.inf)
+    book.clear(("identity",), cell)
+    return cell
+
+
+def acknowledge(book: Book, kind: str, cell: Ints, actor: str) -> None:
+    """An alarm about something past clears. One about a change without a verdict accepts it."""
+    if kind == "unjudged":
+        rows = book.applied.rows
+        accepted = book.applied.pop(np.isin(rows.cell, cell) & (rows.outcome == UNJUDGED))
+        book.move(accepted, "kept", outcome=f"not judged: accepted by {actor}")
+    if kind in PASSING_ALARMS:
+        book.clear((kind,), cell)
 
 
 def adopt_baseline(book: Book) -> None:
     """Measure drift and gains from the settings in force."""
-    now = book.motion
+    now, moved = book.motion, book.network.around(book.off_baseline)
     book.set_cells(
         np.arange(len(now)), baseline_tilt_deg=now.tilt_deg, baseline_power_dbm=now.power_dbm
     )
+    book.restart_reference(moved)
 
 
 def set_stopped(book: Book, stopped: bool) -> None:

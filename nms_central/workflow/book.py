@@ -1,10 +1,12 @@
 """The workflow's state, and the few steps by which it changes. Each step is journalled."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nms_central.evidence.evidence import Evidence
 from nms_central.workflow.journal import Alarm, Motion, Saved, Unsaved
 from nms_central.workflow.policy import CellPolicy, Policy
 from nms_central.workflow.records import (
@@ -16,11 +18,13 @@ from nms_central.workflow.records import (
     differ,
     proposals_of,
 )
+from nms_central.workflow.reports import WaitingReports
 from nms_central.workflow.scope import Scope
 from son_core.changes import Proposals
-from son_core.columns import Floats, Ints
+from son_core.columns import Bools, Floats, Ints
 from son_core.network import Network
 
+NETWORK = -1  # in place of a cell, for an alarm that is about them all
 _UNTOUCHED = Unsaved()
 
 
@@ -41,6 +45,8 @@ class Book:
         self.network = network
         self.scope = Scope(network, saved.policy, saved.cell_policy, saved.time_s)
         self.motion = saved.motion
+        self.evidence = Evidence(network, saved.reference)
+        self.reports = saved.reports
         self.alarms = set(saved.alarms)
         self.unsaved = Unsaved()
         self._next_id = saved.next_id
@@ -61,6 +67,26 @@ class Book:
     @property
     def time_s(self) -> float:
         return self.scope.time_s
+
+    @property
+    def off_baseline(self) -> Bools:
+        return self.differ_from_baseline(self.motion.tilt_deg, self.motion.power_dbm)
+
+    def differ_from_baseline(self, tilt_deg: Floats, power_dbm: Floats) -> Bools:
+        policy = self.scope.cells
+        turned = differ(tilt_deg, policy.baseline_tilt_deg)
+        return turned | differ(power_dbm, policy.baseline_power_dbm)
+
+    def cells_in(self, *ledgers: Ledger) -> Bools:
+        found = np.zeros(len(self.motion), dtype=bool)
+        for ledger in ledgers:
+            found[ledger.rows.cell] = True
+        return found
+
+    def cells_alarmed(self, kind: str) -> Bools:
+        found = np.zeros(len(self.motion), dtype=bool)
+        found[[cell for each, cell in self.alarms if each == kind]] = True
+        return found
 
     def take_unsaved(self) -> Unsaved | None:
         if self.unsaved == _UNTOUCHED:
@@ -125,6 +151,17 @@ class Book:
         moving = differ(new_tilt_deg, old_tilt_deg) | differ(new_power_dbm, old_power_dbm)
         return np.flatnonzero(moving), (new_tilt_deg[moving], new_power_dbm[moving])
 
+    def unlocked_part(
+        self, cell: Ints, tilt_deg: Floats, power_dbm: Floats
+    ) -> tuple[tuple[Floats, Floats], Bools]:
+        """These settings with NaN for those that a lock forbids, and the rows that have any."""
+        locked, motor = self.scope.rules.locked, self.network.motor
+        now_deg, now_dbm = self.heading(cell)
+        no_turn = np.isin(motor[cell], motor[locked]) & differ(tilt_deg, now_deg)
+        no_power = locked[cell] & differ(power_dbm, now_dbm)
+        allowed = np.where(no_turn, np.nan, tilt_deg), np.where(no_power, np.nan, power_dbm)
+        return allowed, no_turn | no_power
+
     def drop_failed_rollbacks(self) -> None:
         """A change stays in force if its rollback was refused, cancelled or never applied."""
         if self.undoing:
@@ -132,7 +169,30 @@ class Book:
                 rows.cell[rows.source == ROLLBACK] for rows in (self.waiting.rows, self.sent.rows)
             ]
             failed = self.undoing.pop(~np.isin(self.undoing.rows.cell, np.concatenate(under_way)))
-            self.move(failed, "kept", outcome="its rollback did not go through")
+            outcome = "its rollback did not go through"
+            # One that was being judged has had no verdict, so it waits for one again.
+            unjudged = np.isfinite(failed.sent_s) & np.isnan(failed.effect_pct)
+            self.move(failed.take(unjudged), "applied", outcome=outcome)
+            self.move(failed.take(~unjudged), "kept", outcome=outcome)
+
+    def restart_reference(self, chosen: Bools) -> None:
+        self.evidence.restart_reference(chosen, self.time_s, self.off_baseline)
+
+    def set_back(self) -> None:
+        """The clock has been corrected backwards. Nothing that has happened lies ahead of it."""
+        now_s, motion = self.time_s, self.motion
+        times = {
+            name: np.minimum(getattr(motion, name), now_s) for name in ("last_move_s", "changed_s")
+        }
+        self.set_motion(replace(motion, **times))
+        latest_s = now_s + self.scope.policy.cooldown_s
+        self.set_cells(
+            np.flatnonzero(self.scope.cells.held_until_s > latest_s), held_until_s=latest_s
+        )
+        self.move(self.sent.pop(self.sent.rows.updated_s > now_s), "sent")
+        rows = self.applied.pop(self.applied.rows.applied_s > now_s)
+        sent_s, applied_s = np.minimum([rows.sent_s, rows.applied_s], now_s)
+        self.move(rows, "applied", sent_s=sent_s, applied_s=applied_s)
 
     def hold(self, cell: Ints) -> None:
         """Keep the controllers off these cells for a while."""
@@ -149,6 +209,11 @@ class Book:
 
     def set_motion(self, motion: Motion) -> None:
         self.motion = self.unsaved.motion = motion
+
+    def set_reports(self, reports: WaitingReports) -> None:
+        self.reports = reports
+        if not self.network.capabilities.simulated:  # a simulator makes new ones every round
+            self.unsaved.reports = reports
 
     def alarm(self, kind: str, cell: int, detail: str) -> None:
         if (kind, cell) not in self.alarms:

@@ -1,18 +1,26 @@
 """One round of the workflow: observe, take proposals, release orders."""
 
+from math import floor
+
 import numpy as np
 
 from nms_central.plans import Findings
-from nms_central.workflow.book import Book, first_start
-from nms_central.workflow.journal import Deed, Saved, Unsaved
+from nms_central.workflow.arrivals import Arrivals
+from nms_central.workflow.book import NETWORK, Book, first_start
+from nms_central.workflow.clock import TOLERANCE_S
+from nms_central.workflow.journal import Saved, Unsaved
+from nms_central.workflow.judge import UNJUDGED, judge, raise_unjudged
 from nms_central.workflow.readback import ReadBack
-from nms_central.workflow.records import MANUAL, ROLLBACK, SYSTEM, Records, State, differ
-from nms_central.workflow.verdicts import Judge
+from nms_central.workflow.records import MANUAL, ROLLBACK, SYSTEM, Records, differ
 from son_core.changes import Orders, Proposals, Refusals
 from son_core.columns import Bools, Ints
 from son_core.limits import CellRules, Limits
-from son_core.measurements import Measurements, Window
+from son_core.measurements import Window
 from son_core.network import Network
+
+# Before a live cell's first automatic change, its reference must hold this share of a day's hours,
+# and this many. Otherwise the change could not be judged.
+REFERENCE_DAY_SHARE, REFERENCE_HOURS = 0.8, 3
 
 
 class Workflow:
@@ -20,16 +28,14 @@ class Workflow:
 
     def __init__(self, network: Network, limits: Limits, saved: Saved | None = None) -> None:
         self.book = Book(network, saved or first_start(network))
-        self.judge = Judge(network)
+        self.arrivals = Arrivals(self.book)
         self.profile = limits
         self.paused = False  # while nothing can be stored, nothing is ordered
         # A simulation's routine changes are stored after the write, so a crash loses the last.
         lossy = self.book.time_s > 0 and network.capabilities.simulated and not self.limits.verify
         self._read_back = ReadBack(self.book, lossy)
-        self._counted = np.ones(len(network.cells), dtype=bool)
-        self._has_load = False
-        self.on_air = np.ones(len(network.cells), dtype=bool)
-        self.on_air[[cell for kind, cell in self.book.alarms if kind == "off_air"]] = False
+        self._judged_hour = -1
+        self._warned: tuple[str, ...] = ()
 
     @property
     def rules(self) -> CellRules:
@@ -40,20 +46,70 @@ class Workflow:
     def limits(self) -> Limits:
         return self.book.scope.policy.limits or self.profile
 
+    @property
+    def step_by_step(self) -> bool:
+        """On a live network, a change must have its verdict before another is made nearby."""
+        return self.limits.verify and self.book.network.limits_profile == "live"
+
     def observe(self, window: Window, refusals: Refusals | None = None) -> None:
-        book, seen = self.book, window.measurements
-        # Late counters hold old settings. Only a simulator, restarted, goes back in time.
-        if window.time_s >= book.time_s or book.network.capabilities.simulated:
+        book = self.book
+        if not window.backfill:
+            set_back = window.time_s < book.time_s - TOLERANCE_S
             book.scope.advance(window.time_s)
-            self._read_back.observe(seen, refusals, self.limits.verify, self.paused)
+            if set_back:
+                book.set_back()
+            self._read_back.observe(window.measurements, refusals, self.limits.verify, self.paused)
         if book.waiting:
             self._expire()
+        if window.warnings and window.warnings != self._warned:
+            self._warned = window.warnings
+            book.clear(("left_out",), np.array([NETWORK]))
+            book.alarm("left_out", NETWORK, "; ".join(window.warnings))
         if window.duration_s > 0:
-            self._watch(seen)
-            if self.limits.verify:
-                self.judge.observe(window.time_s - window.delay_s, window.duration_s, seen)
-            if book.applied:
-                self._judge()
+            self.count(window)
+        if not window.backfill:
+            self.arrivals.raise_or_clear_alarms()
+        self._judge()
+
+    def count(self, window: Window) -> None:
+        """Take in a window's counters: as they come, or after a restart from the history."""
+        book, seen = self.book, window.measurements
+        if window.end_s > max(book.time_s, window.time_s) + TOLERANCE_S:
+            return  # dated by a clock that was ahead, so every true period would look old
+        self.arrivals.observe(window)
+        tilt_deg, power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
+        for every, read in (tilt_deg, seen.tilt_deg), (power_dbm, seen.power_dbm):
+            every[seen.cell] = np.where(np.isnan(read), every[seen.cell], read)
+        off_baseline = book.differ_from_baseline(tilt_deg, power_dbm)
+        book.evidence.observe(window, off_baseline, book.motion.changed_s)
+
+    def doubt_clock(self, ahead_s: float) -> None:
+        """While the radio's clock is off by anything but zero, only rollbacks go out."""
+        if ahead_s:
+            off = f"{abs(ahead_s) / 3600:,.1f} h {'ahead of' if ahead_s > 0 else 'behind'}"
+            detail = (
+                f"The radio's clock is {off} the NMS's. Only rollbacks go out until they agree."
+            )
+            self.book.alarm("clock", NETWORK, detail)
+        elif self._clock_in_doubt:
+            self.book.clear(("clock",), np.array([NETWORK]))
+
+    def lacks_reference(self) -> Bools:
+        """The cells that wait for counters to judge a change against."""
+        book, day_hours = self.book, self.book.evidence.calendar.day_hours
+        if not (self.step_by_step and book.network.capabilities.has_kpis):
+            return np.zeros(len(book.motion), dtype=bool)
+        needed = max(REFERENCE_DAY_SHARE * day_hours, REFERENCE_HOURS)
+        return np.asarray(book.evidence.reference.hours() < needed)
+
+    def free(self) -> Bools:
+        """The cells for which a controller's proposal would be taken now."""
+        book, every = self.book, np.arange(len(self.book.motion))
+        free = self.rules.tuned & self.arrivals.counted & ~book.cells_in(book.waiting, book.sent)
+        if self.paused or not free.any():
+            return np.zeros_like(free)
+        may_go = self._due(every, ~free) & ~self._awaits_evidence()
+        return np.asarray(free & (may_go | ~book.scope.auto))
 
     def propose(self, proposals: Proposals, controller: str, ask: bool = False) -> None:
         """Take what may be changed now. The controllers propose the rest again in time.
@@ -72,7 +128,7 @@ class Workflow:
             proposals.old_power_dbm, power_dbm
         )
         barred |= ~(
-            (scope.rules.tuned & self._counted)[cell]
+            (scope.rules.tuned & self.arrivals.counted)[cell]
             & (turns | differ(proposals.power_dbm, power_dbm))
             & np.isfinite(proposals.tilt_deg + proposals.power_dbm)
             & np.isfinite(proposals.old_tilt_deg + proposals.old_power_dbm)
@@ -81,7 +137,8 @@ class Workflow:
             if ledger:
                 barred |= ledger.holds(cell)
         asks = scope.with_mates(cell, turns, ~scope.auto[cell] | ask)
-        barred = scope.with_mates(cell, turns, barred | ~(asks | self._due(cell, turns)))
+        may_go = self._due(cell, turns) & ~self._awaits_evidence()[cell]
+        barred = scope.with_mates(cell, turns, barred | ~(asks | may_go))
         if not (barred | asks).any():
             book.open(proposals, controller, SYSTEM, "approved")
             return
@@ -122,8 +179,11 @@ class Workflow:
             if repeats:
                 held |= book.sent.holds(rows.cell)
             held = book.scope.with_mates(rows.cell, rows.turns, held)
-            book.move(book.waiting.pop(~held), "sent")
+            self._send(book.waiting.pop(~held))
         rows = book.sent.rows
+        if (restores := rows.source == ROLLBACK).any():
+            back = rows.take(restores)
+            book.scope.allow_restoring(back.cell, back.tilt_deg, back.power_dbm)
         if repeats:
             rows = rows.take(~book.scope.with_mates(rows.cell, rows.turns, ~self._may_go(rows)))
         if not len(cell := rows.cell):
@@ -143,6 +203,29 @@ class Workflow:
         """What must be stored before any order goes out."""
         return self.book.take_unsaved()
 
+    @property
+    def _clock_in_doubt(self) -> bool:
+        return ("clock", NETWORK) in self.book.alarms
+
+    def _send(self, rows: Records) -> None:
+        book = self.book
+        if not (rows and self.limits.verify):
+            book.move(rows, "sent")
+            return
+        steady_since_s = book.evidence.nearby_s(book.motion.changed_s)[rows.cell]
+        book.move(rows, "sent", steady_since_s=steady_since_s)
+
+    def _awaits_evidence(self) -> Bools:
+        """The cells that may not be changed automatically, since no verdict could follow."""
+        book = self.book
+        if not self.limits.verify:
+            return np.zeros(len(book.motion), dtype=bool)
+        if not self.step_by_step:
+            return book.network.around(book.cells_alarmed("unjudged"))
+        # A harmful change would be made again, so somebody must have seen its alarm first.
+        unsettled = book.network.around(book.cells_in(book.sent, book.applied))
+        return unsettled | book.cells_alarmed("harm") | self.lacks_reference()
+
     def _moves_today(self, cell: Ints) -> Ints:
         motion = self.book.motion
         return motion.moves[cell] * (motion.last_move_s[cell] >= self.book.scope.midnight_s)
@@ -150,7 +233,7 @@ class Workflow:
     def _due(self, cell: Ints, turns: Bools) -> Bools:
         """Whether the hour, the wait and the day's budget allow these changes."""
         book, limits = self.book, self.limits
-        due = book.scope.is_open(cell)
+        due = book.scope.is_open(cell) & (not self._clock_in_doubt)
         if limits.wait_s:
             due &= book.time_s - book.motion.last_move_s[cell] >= limits.wait_s
         if limits.daily_moves < np.inf:
@@ -159,7 +242,7 @@ class Workflow:
 
     def _may_go(self, rows: Records) -> Bools:
         scope, cell = self.book.scope, rows.cell
-        allowed = self._due(cell, rows.turns) & (scope.rules.tuned & self._counted)[cell]
+        allowed = self._due(cell, rows.turns) & (scope.rules.tuned & self.arrivals.counted)[cell]
         if not allowed.all():
             allowed |= self._due(cell, rows.turns) & (rows.source == MANUAL)
             # A rollback waits for no window. While all is stopped, it takes an operator's word.
@@ -174,58 +257,20 @@ class Workflow:
         undecided = old & (rows.state == "proposed") & (rows.source != ROLLBACK)
         book.move(book.waiting.pop(undecided), "lapsed", outcome="nobody decided in time")
 
-    def _watch(self, seen: Measurements) -> None:
-        """Hold cells whose counters are missing, and raise an alarm for those off the air."""
-        known = np.isfinite(seen.load)
-        self._has_load = self._has_load or bool(known.any())
-        if self._has_load:
-            self._counted[:] = False
-            self._counted[seen.cell] = known
-        if (changed := seen.on_air != self.on_air[seen.cell]).any():
-            self.on_air[seen.cell] = seen.on_air
-            self.book.clear(("off_air",), seen.cell[changed & seen.on_air])
-            for cell in seen.cell[changed & ~seen.on_air].tolist():
-                self.book.alarm("off_air", cell, "The cell has stopped serving.")
-
     def _judge(self) -> None:
-        book = self.book
-        rows = book.applied.rows
+        book, hours = self.book, self.book.evidence.hours
         if not self.limits.verify:
-            everything = np.ones(len(rows), dtype=bool)
-            book.move(book.applied.pop(everything), "kept", outcome="not judged")
-            return
-        verdicts = self.judge.verdicts(rows.cell, rows.applied_s)
-        harmful = book.scope.with_mates(rows.cell, rows.turns, verdicts.harmful)
-        # Undoing a change undoes the later ones of its cell too.
-        first_id = np.full(len(book.motion), np.iinfo(np.int64).max)
-        np.minimum.at(first_id, rows.cell[harmful], rows.id[harmful])
-        undone = rows.id >= first_id[rows.cell]
-        kept = verdicts.decided & ~undone
-        book.applied.pop(undone | kept)
-        if kept.any():
-            effect_pct = verdicts.effect_pct[kept]
-            outcome = np.where(np.isnan(effect_pct), "not enough evidence", "no harm found")
-            book.move(rows.take(kept), "kept", effect_pct=effect_pct, outcome=outcome)
-        if undone.any():
-            outcome = np.where(harmful, "sustained harm", "built on a harmful change")[undone]
-            effect_pct = verdicts.effect_pct[undone]
-            rows = book.move(rows.take(undone), "undoing", effect_pct=effect_pct, outcome=outcome)
-            self._roll_back(rows.take(rows.id == first_id[rows.cell]))
-
-    def _roll_back(self, rows: Records) -> None:
-        book, reason = self.book, "sustained harm to the cell and its neighbours"
-        cell, wanted = book.whole_motors(rows.cell, rows.old_tilt_deg, rows.old_power_dbm)
-        everywhere = np.ones(len(cell), dtype=bool)
-        asks = book.scope.with_mates(cell, everywhere, book.scope.off[cell])
-        ways: list[tuple[Bools, str, State]] = [(~asks, SYSTEM, "approved"), (asks, "", "proposed")]
-        for chosen, actor, state in ways:
-            if chosen.any():
-                settings = wanted[0][chosen], wanted[1][chosen]
-                book.request(cell[chosen], settings, reason, ROLLBACK, actor, state)
-        for row in rows.rows():
-            book.alarm("harm", row["cell"], f"Change {row['id']} did {reason}.")
-            before = {"tilt_deg": row["tilt_deg"], "power_dbm": row["power_dbm"]}
-            after = {"tilt_deg": row["old_tilt_deg"], "power_dbm": row["old_power_dbm"]}
-            book.unsaved.deeds.append(
-                Deed(SYSTEM, "change.rollback", str(row["id"]), reason, before, after)
-            )
+            if book.applied:
+                everything = np.ones(len(book.applied.rows), dtype=bool)
+                book.move(book.applied.pop(everything), "kept", outcome="not judged")
+        elif hours.by_number:
+            hour = floor(hours.newest_s / hours.calendar.hour_s + 0.01)
+            if hour != self._judged_hour:
+                self._judged_hour = hour
+                judge(book)
+        if book.applied:
+            raise_unjudged(book)
+        if book.alarms and (alarmed := book.cells_alarmed("unjudged")).any():
+            rows = book.applied.rows
+            alarmed[rows.cell[rows.outcome == UNJUDGED]] = False
+            book.clear(("unjudged",), np.flatnonzero(alarmed))

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from nms_central.evidence.reference import Reference
 from nms_central.plans import Findings
 from nms_central.workflow.policy import CellPolicy, Policy
 from nms_central.workflow.records import Records
+from nms_central.workflow.reports import WaitingReports
 from son_core.columns import Columns, Floats, Ints
 from son_core.network import Network
 
@@ -21,12 +23,13 @@ class Motion(Columns):
     power_dbm: Floats
     last_move_s: Floats
     moves: Ints  # of its tilt motor, on the local day of its last move
+    changed_s: Floats  # when its settings were last seen to change, whoever changed them
 
     @classmethod
     def of(cls, network: Network) -> Self:
         cells = network.cells
         never, none = np.full(len(cells), -inf), np.zeros(len(cells), dtype=np.int64)
-        return cls(cells.tilt_deg, cells.power_dbm, never, none)
+        return cls(cells.tilt_deg, cells.power_dbm, never, none, never)
 
 
 class Alarm(NamedTuple):
@@ -49,6 +52,13 @@ class Deed(NamedTuple):
     after: Any = None
     outcome: str = "done"
 
+    @classmethod
+    def of_change(cls, actor: str, action: str, cell_id: str, row: dict[str, Any]) -> Self:
+        """`row` is one of `Records`."""
+        before = {"tilt_deg": row["old_tilt_deg"], "power_dbm": row["old_power_dbm"]}
+        after = {"tilt_deg": row["tilt_deg"], "power_dbm": row["power_dbm"], "change": row["id"]}
+        return cls(actor, action, cell_id, row["reason"], before, after)
+
 
 @dataclass
 class Unsaved:
@@ -62,6 +72,8 @@ class Unsaved:
     cell_policy: CellPolicy | None = None
     policy_cells: list[Ints] = field(default_factory=list)  # its rows that have changed
     findings: Findings | None = None
+    rollbacks: list[Records] = field(default_factory=list)  # done, so kept changes may be undone
+    reports: WaitingReports | None = None
 
     def add(self, later: Self) -> None:
         for name, value in vars(later).items():
@@ -80,3 +92,5 @@ class Saved:
     motion: Motion
     policy: Policy
     cell_policy: CellPolicy
+    reference: Reference | None = None
+    reports: WaitingReports = field(default_factory=WaitingReports)

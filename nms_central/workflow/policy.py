@@ -99,6 +99,7 @@ class CellPolicy(Columns):
     baseline_power_dbm: Floats
     held_until_s: Floats  # controllers leave it alone until then
     needs_visit: Bools
+    on_hold: Bools  # controllers leave it alone until an operator releases it
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -106,7 +107,7 @@ class CellPolicy(Columns):
         no, unset = np.zeros(len(cells), dtype=bool), np.full(len(cells), np.nan)
         cluster, never = np.full(len(cells), DEFAULT_CLUSTER), np.full(len(cells), -inf)
         return cls(
-            cluster, no, unset, unset, unset, unset, cells.tilt_deg, cells.power_dbm, never, no
+            cluster, no, unset, unset, unset, unset, cells.tilt_deg, cells.power_dbm, never, no, no
         )
 
     def rules(self, sheet: CellRules, left_alone: Bools) -> CellRules:
@@ -114,7 +115,7 @@ class CellPolicy(Columns):
         return replace(
             sheet,
             locked=locked,
-            tuned=~(locked | left_alone | self.needs_visit),
+            tuned=~(locked | left_alone | self.needs_visit | self.on_hold),
             tilt_min_deg=np.fmax(sheet.tilt_min_deg, self.tilt_min_deg),
             tilt_max_deg=np.fmin(sheet.tilt_max_deg, self.tilt_max_deg),
             power_min_dbm=np.fmax(sheet.power_min_dbm, self.power_min_dbm),

@@ -1,7 +1,5 @@
 """Acknowledged is not applied: only the settings read back settle a change."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from nms_central.workflow.book import Book
@@ -111,7 +109,7 @@ class ReadBack:
         motion = Motion(*(column.copy() for column in vars(book.motion).values()))
         today = motion.last_move_s[cell] >= book.scope.midnight_s
         motion.moves[cell] = motion.moves[cell] * today + rows.turns
-        motion.last_move_s[cell] = book.time_s
+        motion.last_move_s[cell] = motion.changed_s[cell] = book.time_s
         motion.tilt_deg[cell], motion.power_dbm[cell] = tilt_deg, power_dbm
         book.set_motion(motion)
         self._misses[cell] = 0
@@ -128,14 +126,17 @@ class ReadBack:
         if book.alarms:
             book.clear(("refused", "not_applied"), rows.cell)
         applied_s = np.full(len(rows.cell), book.time_s)
-        if not verify and not book.undoing and not book.applied:
+        restores = rows.source == ROLLBACK
+        if restores.any():
+            undone = book.undoing.pop(np.isin(book.undoing.rows.cell, rows.cell[restores]))
+            book.move(undone, "rolled_back")
+            book.unsaved.rollbacks.append(rows.take(restores))
+        if not verify:
             book.move(rows, "kept", applied_s=applied_s)
             return
-        restores = rows.source == ROLLBACK
-        for ledger in (book.applied, book.undoing):
-            book.move(ledger.pop(np.isin(ledger.rows.cell, rows.cell[restores])), "rolled_back")
-        judged = ~restores & verify
-        book.move(rows.take(judged), "applied", applied_s=applied_s[judged])
+        judged = ~restores
+        sent_s = rows.updated_s[judged]  # nothing else happens to a change while it is `sent`
+        book.move(rows.take(judged), "applied", sent_s=sent_s, applied_s=applied_s[judged])
         book.move(rows.take(~judged), "kept", applied_s=applied_s[~judged])
 
     def _fail(self, rows: Records, state: State, outcomes: list[str], hold: bool) -> None:
@@ -161,9 +162,10 @@ class ReadBack:
         book = self._book
         found = proposals_of(cell, (tilt_deg, power_dbm), book.settings(cell), reason)
         rows = book.open(found, source, SYSTEM, "kept")
-        all_tilt_deg, all_power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
-        all_tilt_deg[cell], all_power_dbm[cell] = tilt_deg, power_dbm
-        book.set_motion(replace(book.motion, tilt_deg=all_tilt_deg, power_dbm=all_power_dbm))
+        motion = Motion(*(column.copy() for column in vars(book.motion).values()))
+        motion.tilt_deg[cell], motion.power_dbm[cell] = tilt_deg, power_dbm
+        motion.changed_s[cell] = book.time_s
+        book.set_motion(motion)
         waiting, outcome = book.waiting.rows, f"other settings were {reason}"
         stale = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
         book.move(book.waiting.pop(stale), "lapsed", outcome=outcome)
@@ -199,6 +201,7 @@ class ReadBack:
             ),
         )
         book.hold(cell)
+        book.restart_reference(book.network.around(np.isin(np.arange(len(book.motion)), cell)))
 
 
 def _between(value: Floats, one: Floats, other: Floats) -> Bools:

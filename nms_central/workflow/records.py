@@ -50,6 +50,9 @@ class Records(Proposals):
     proposed_s: Floats
     applied_s: Floats
     updated_s: Floats
+    margin_pct: Floats  # of `effect_pct`
+    sent_s: Floats  # counters up to then were taken without it
+    steady_since_s: Floats  # the last change nearby before that; NaN if there was none
 
     @classmethod
     def of(
@@ -69,6 +72,9 @@ class Records(Proposals):
             proposed_s=now_s,
             applied_s=unknown,
             updated_s=now_s,
+            margin_pct=unknown,
+            sent_s=unknown,
+            steady_since_s=unknown,
         )
 
     def updated(self, time_s: float, **columns: NDArray[Any] | str) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nms_central.workflow.policy import CellPolicy, Policy
-from son_core.columns import Bools, Ints
+from son_core.columns import Bools, Floats, Ints
 from son_core.limits import CellRules
 from son_core.network import Network
 
@@ -26,7 +26,7 @@ class Scope:
 
     def advance(self, time_s: float) -> None:
         was_s, self.time_s = self.time_s, time_s
-        if not was_s <= time_s < self._holds_until_s:
+        if not was_s <= time_s < self._holds_until_s or self._open != self._open_clusters():
             self._work_out()
 
     def set_policy(self, policy: Policy) -> None:
@@ -46,12 +46,14 @@ class Scope:
 
     def is_open(self, cell: Ints) -> Bools:
         """Whether each cell is inside a change window, and not frozen or stopped."""
-        policy = self.policy
-        is_open = [
-            not policy.stopped and cluster.is_open(self.time_s, policy.timezone)
-            for cluster in self._clusters
-        ]
-        return np.array(is_open)[self._cluster[cell]]
+        return np.array(self._open)[self._cluster[cell]]
+
+    def allow_restoring(self, cell: Ints, tilt_deg: Floats, power_dbm: Floats) -> None:
+        """Tell the guards, through their leases, of earlier settings that rollbacks go to."""
+        all_deg, all_dbm = self.sheet.restore_tilt_deg.copy(), self.sheet.restore_power_dbm.copy()
+        all_deg[cell], all_dbm[cell] = tilt_deg, power_dbm
+        self.sheet = replace(self.sheet, restore_tilt_deg=all_deg, restore_power_dbm=all_dbm)
+        self._work_out()
 
     def with_mates(self, cell: Ints, turns: Bools, chosen: Bools) -> Bools:
         """Add to the chosen changes those that turn the same tilt motors."""
@@ -59,6 +61,13 @@ class Scope:
             return chosen
         motor = self.sheet.motor[cell]
         return chosen | (turns & np.isin(motor, motor[chosen & turns]))
+
+    def _open_clusters(self) -> list[bool]:
+        policy = self.policy
+        return [
+            not policy.stopped and cluster.is_open(self.time_s, policy.timezone)
+            for cluster in self._clusters
+        ]
 
     def _work_out(self) -> None:
         names, self._cluster = np.unique(self.cells.cluster, return_inverse=True)
@@ -68,7 +77,9 @@ class Scope:
         self.auto = (mode == "auto")[self._cluster]
         self.off = (mode == "off")[self._cluster] | self.policy.stopped
         held = self.cells.held_until_s > self.time_s
-        rules = self.cells.rules(self.sheet, self.off | held)
+        self._open = self._open_clusters()
+        automatic = self.auto & np.array(self._open)[self._cluster]
+        rules = replace(self.cells.rules(self.sheet, self.off | held), automatic=automatic)
         # Every new object makes the NMS send out the leases again.
         if not all(map(np.array_equal, vars(rules).values(), vars(self.rules).values())):
             self.rules = rules

@@ -20,20 +20,26 @@ RETRY_S = 600.0  # for a file that was refused, in case only its permissions wer
 
 
 class Inbox:
-    def __init__(self, folder: Path, quiet_s: float, finished: Mapping[str, Signature]) -> None:
+    def __init__(
+        self, folder: Path, quiet_s: float, finished: Mapping[str, Signature], warnings: list[str]
+    ) -> None:
+        """Why a file was not read is added to `warnings`."""
         if not folder.is_dir():
             raise InputError(f"{folder}: there is no such folder")
         self._folder, self._quiet_s = folder, quiet_s
         self._read = {name: (signature, -inf) for name, signature in finished.items()}
         self._waiting: dict[str, tuple[Signature, float]] = {}  # and when each may be read
-        self._scan_s = -inf
-        self._complaints = Complaints()
+        self._scan_s = self._collected_s = -inf
+        self._complaints = Complaints(warnings)
 
     def collect(self, now_s: float, read: Callable[[Path, float], float]) -> bool:
         """Read the files that are new and at rest, oldest first. Returns whether all were read.
 
         `read` takes a file and when it was written, and returns the time of its newest data.
         """
+        if now_s < self._collected_s:  # the clock was set back, so every wait starts again
+            self._scan_s, self._waiting = -inf, {}
+        self._collected_s = now_s
         if now_s >= self._scan_s:
             self._scan(now_s)
         ready = [name for name, (_, ready_s) in self._waiting.items() if ready_s <= now_s]

@@ -35,4 +35,4 @@ class FeedOptions(Options):
     reports: ReportOptions | None = None
     timezone: ZoneInfo | None = None  # of times that state none
     quiet_s: float = Field(5.0, ge=0)  # a file is read once it has not changed for this long
-    max_age_s: float = Field(2 * 86400.0, gt=0)  # older counters and reports are left out
+    max_age_s: float = Field(35 * 86400.0, gt=0)  # older counters and reports are left out

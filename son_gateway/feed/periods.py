@@ -1,7 +1,11 @@
-"""Gathers counters, from files in any order, into periods that each go out once and in order."""
+"""Gathers counters, from files in any order, into periods that go out in order.
+
+Rows that come after their period has gone out make a late period of their own.
+"""
 
 from bisect import bisect
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +39,7 @@ class Periods:
     def __init__(
         self, layout: Layout, bandwidth_mhz: Floats, period_s: float, wait_s: float, closed_s: float
     ) -> None:
-        self.closed_s = closed_s  # the end of the last period that went out; 0 if none has
+        self.closed_s = closed_s  # the end of the newest period that went out; 0 if none has
         self._layout, self._bandwidth_mhz = layout, bandwidth_mhz
         self._period_s, self._wait_s = period_s, wait_s
         self._open: list[_Period] = []
@@ -44,12 +48,18 @@ class Periods:
     def __len__(self) -> int:
         return len(self._open)
 
-    def add(self, batch: Batch, now_s: float) -> float | None:
-        """Returns the end of the period that took the batch, or None if it has gone out."""
+    @property
+    def next_end_s(self) -> float:
+        """Of the oldest period that has not gone out."""
+        return self._open[0].end_s if self._open else inf
+
+    def is_late(self, end_s: float) -> bool:
+        return end_s < self.closed_s + self._period_s / 2
+
+    def add(self, batch: Batch, now_s: float) -> float:
+        """Returns the end of the period that took the batch."""
         np.maximum.at(self._last_sent_s, self._reported(batch), batch.end_s)
         slack_s = self._period_s / 2  # nodes' periods may end some seconds apart
-        if batch.end_s < self.closed_s + slack_s:
-            return None
         at = bisect(self._open, batch.end_s - slack_s, key=lambda period: period.end_s)
         if at == len(self._open) or self._open[at].end_s >= batch.end_s + slack_s:
             self._open.insert(at, _Period(batch.end_s, now_s))
@@ -63,7 +73,8 @@ class Periods:
         if not self._open:
             return False
         period = self._open[0]
-        if now_s >= period.opened_s + self._wait_s:
+        period.opened_s = min(period.opened_s, now_s)  # the clock may have been set back
+        if self.is_late(period.end_s) or now_s >= period.opened_s + self._wait_s:
             return True
         if period.complete is None:
             came = np.zeros(self._last_sent_s.shape, dtype=bool)
@@ -76,9 +87,9 @@ class Periods:
         return period.complete and follows and ready
 
     def close(self) -> Measurements:
-        """The oldest period. Afterwards, `closed_s` is its end."""
+        """The period that ends at `next_end_s`."""
         period = self._open.pop(0)
-        self.closed_s = period.end_s
+        self.closed_s = max(self.closed_s, period.end_s)
         values = np.full((len(self._bandwidth_mhz), self._layout.width), np.nan)
         for batch in period.batches:  # a repeat replaces; it never adds
             row, column = np.nonzero(~np.isnan(batch.values))

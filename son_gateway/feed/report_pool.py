@@ -44,7 +44,9 @@ class ReportPool:
         while count - len(self._waiting[0][0]) >= MAX_WAITING:
             count -= len(self._waiting.pop(0)[0])
 
-    def drain(self, from_s: Floats, to_s: Floats) -> tuple[Reports | None, dict[str, int]]:
+    def drain(
+        self, oldest_s: float, from_s: Floats, to_s: Floats
+    ) -> tuple[Reports | None, dict[str, int]]:
         """The new reports taken within each heard cell's span, and how many were not, by cause."""
         if not self._waiting:
             return None, {}
@@ -58,8 +60,10 @@ class ReportPool:
 
         within = from_s[reports.cell] <= marks.earliest_s[:, None]
         within &= marks.latest_s[:, None] <= to_s[reports.cell]
-        usable = new & (within | (reports.cell < 0)).all(axis=1)
-        left_out = {"repeated": int((~new).sum()), "stale": int((new & ~usable).sum())}
+        recent = new & (marks.earliest_s >= oldest_s)
+        usable = recent & (within | (reports.cell < 0)).all(axis=1)
+        causes = {"repeated": ~new, "too_old": new & ~recent, "stale": recent & ~usable}
+        left_out = {cause: int(rows.sum()) for cause, rows in causes.items()}
         return (reports.take(usable) if usable.any() else None), left_out
 
 

@@ -1,8 +1,9 @@
 from son_wire.v1 import arrays_pb2 as _arrays_pb2
 from son_wire.v1 import mimo_pb2 as _mimo_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Mapping as _Mapping
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -50,7 +51,7 @@ class Reports(_message.Message):
     def __init__(self, x_m: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., y_m: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., weight: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., cell: _Optional[_Union[_arrays_pb2.IntRows, _Mapping]] = ..., rsrp_dbm: _Optional[_Union[_arrays_pb2.FloatRows, _Mapping]] = ...) -> None: ...
 
 class Window(_message.Message):
-    __slots__ = ("time_s", "duration_s", "measurements", "reports", "mimo", "delay_s", "round", "deadline_s")
+    __slots__ = ("time_s", "duration_s", "measurements", "reports", "mimo", "delay_s", "round", "deadline_s", "uncertain", "backfill", "warnings", "wants_receipt")
     TIME_S_FIELD_NUMBER: _ClassVar[int]
     DURATION_S_FIELD_NUMBER: _ClassVar[int]
     MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +60,10 @@ class Window(_message.Message):
     DELAY_S_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
     DEADLINE_S_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAIN_FIELD_NUMBER: _ClassVar[int]
+    BACKFILL_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    WANTS_RECEIPT_FIELD_NUMBER: _ClassVar[int]
     time_s: float
     duration_s: float
     measurements: Measurements
@@ -67,4 +72,8 @@ class Window(_message.Message):
     delay_s: float
     round: int
     deadline_s: float
-    def __init__(self, time_s: _Optional[float] = ..., duration_s: _Optional[float] = ..., measurements: _Optional[_Union[Measurements, _Mapping]] = ..., reports: _Optional[_Union[Reports, _Mapping]] = ..., mimo: _Optional[_Union[_mimo_pb2.MimoWindow, _Mapping]] = ..., delay_s: _Optional[float] = ..., round: _Optional[int] = ..., deadline_s: _Optional[float] = ...) -> None: ...
+    uncertain: _arrays_pb2.Ints
+    backfill: bool
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    wants_receipt: bool
+    def __init__(self, time_s: _Optional[float] = ..., duration_s: _Optional[float] = ..., measurements: _Optional[_Union[Measurements, _Mapping]] = ..., reports: _Optional[_Union[Reports, _Mapping]] = ..., mimo: _Optional[_Union[_mimo_pb2.MimoWindow, _Mapping]] = ..., delay_s: _Optional[float] = ..., round: _Optional[int] = ..., deadline_s: _Optional[float] = ..., uncertain: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., backfill: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., wants_receipt: _Optional[bool] = ...) -> None: ...

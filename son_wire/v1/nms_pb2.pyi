@@ -68,7 +68,7 @@ class Lease(_message.Message):
     def __init__(self, revision: _Optional[str] = ..., digest: _Optional[str] = ..., epoch: _Optional[int] = ..., rules: _Optional[_Union[CellRules, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., control: _Optional[_Union[Control, _Mapping]] = ..., peers: _Optional[_Iterable[_Union[Peer, _Mapping]]] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ...) -> None: ...
 
 class CellRules(_message.Message):
-    __slots__ = ("cell", "motor", "locked", "tuned", "tilt_min_deg", "tilt_max_deg", "tilt_step_deg", "power_min_dbm", "power_max_dbm", "baseline_tilt_deg", "baseline_power_dbm")
+    __slots__ = ("cell", "motor", "locked", "tuned", "tilt_min_deg", "tilt_max_deg", "tilt_step_deg", "power_min_dbm", "power_max_dbm", "baseline_tilt_deg", "baseline_power_dbm", "restore_tilt_deg", "restore_power_dbm", "automatic")
     CELL_FIELD_NUMBER: _ClassVar[int]
     MOTOR_FIELD_NUMBER: _ClassVar[int]
     LOCKED_FIELD_NUMBER: _ClassVar[int]
@@ -80,6 +80,9 @@ class CellRules(_message.Message):
     POWER_MAX_DBM_FIELD_NUMBER: _ClassVar[int]
     BASELINE_TILT_DEG_FIELD_NUMBER: _ClassVar[int]
     BASELINE_POWER_DBM_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_TILT_DEG_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_POWER_DBM_FIELD_NUMBER: _ClassVar[int]
+    AUTOMATIC_FIELD_NUMBER: _ClassVar[int]
     cell: _arrays_pb2.Ints
     motor: _arrays_pb2.Ints
     locked: _arrays_pb2.Bools
@@ -91,7 +94,10 @@ class CellRules(_message.Message):
     power_max_dbm: _arrays_pb2.Floats
     baseline_tilt_deg: _arrays_pb2.Floats
     baseline_power_dbm: _arrays_pb2.Floats
-    def __init__(self, cell: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., motor: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., locked: _Optional[_Union[_arrays_pb2.Bools, _Mapping]] = ..., tuned: _Optional[_Union[_arrays_pb2.Bools, _Mapping]] = ..., tilt_min_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., tilt_max_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., tilt_step_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., power_min_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., power_max_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., baseline_tilt_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., baseline_power_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ...) -> None: ...
+    restore_tilt_deg: _arrays_pb2.Floats
+    restore_power_dbm: _arrays_pb2.Floats
+    automatic: _arrays_pb2.Bools
+    def __init__(self, cell: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., motor: _Optional[_Union[_arrays_pb2.Ints, _Mapping]] = ..., locked: _Optional[_Union[_arrays_pb2.Bools, _Mapping]] = ..., tuned: _Optional[_Union[_arrays_pb2.Bools, _Mapping]] = ..., tilt_min_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., tilt_max_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., tilt_step_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., power_min_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., power_max_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., baseline_tilt_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., baseline_power_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., restore_tilt_deg: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., restore_power_dbm: _Optional[_Union[_arrays_pb2.Floats, _Mapping]] = ..., automatic: _Optional[_Union[_arrays_pb2.Bools, _Mapping]] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("max_tilt_step_deg", "max_power_step_db", "max_tilt_drift_deg", "max_power_drift_db", "wait_s", "daily_moves", "verify")
@@ -174,11 +180,13 @@ class Uplink(_message.Message):
     def __init__(self, epoch: _Optional[int] = ..., window: _Optional[_Union[_measurements_pb2.Window, _Mapping]] = ..., holds: _Optional[_Iterable[str]] = ..., proposals: _Optional[_Union[_changes_pb2.Proposals, _Mapping]] = ..., contributions: _Optional[_Iterable[_Union[Contribution, _Mapping]]] = ..., refusals: _Optional[_Union[_changes_pb2.Refusals, _Mapping]] = ...) -> None: ...
 
 class Downlink(_message.Message):
-    __slots__ = ("round", "models", "orders")
+    __slots__ = ("round", "models", "orders", "revision")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     MODELS_FIELD_NUMBER: _ClassVar[int]
     ORDERS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
     round: int
     models: _containers.RepeatedCompositeFieldContainer[Model]
     orders: _changes_pb2.Orders
-    def __init__(self, round: _Optional[int] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., orders: _Optional[_Union[_changes_pb2.Orders, _Mapping]] = ...) -> None: ...
+    revision: str
+    def __init__(self, round: _Optional[int] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., orders: _Optional[_Union[_changes_pb2.Orders, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...

@@ -29,7 +29,7 @@ from son_wire.v1 import mimo_pb2 as son__wire_dot_v1_dot_mimo__pb2
 from son_wire.v1 import network_pb2 as son__wire_dot_v1_dot_network__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17son_wire/v1/radio.proto\x12\x0bson_wire.v1\x1a\x18son_wire/v1/arrays.proto\x1a\x19son_wire/v1/changes.proto\x1a\x1eson_wire/v1/measurements.proto\x1a\x16son_wire/v1/mimo.proto\x1a\x19son_wire/v1/network.proto\"\xf2\x01\n\x0e\x43ontrolRequest\x12#\n\x05hello\x18\x01 \x01(\x0b\x32\x12.son_wire.v1.HelloH\x00\x12)\n\x08\x63ommands\x18\x02 \x01(\x0b\x32\x15.son_wire.v1.CommandsH\x00\x12*\n\tread_back\x18\x03 \x01(\x0b\x32\x15.son_wire.v1.ReadBackH\x00\x12)\n\x08handover\x18\x04 \x01(\x0b\x32\x15.son_wire.v1.HandoverH\x00\x12.\n\x0bswitch_site\x18\x05 \x01(\x0b\x32\x17.son_wire.v1.SwitchSiteH\x00\x42\t\n\x07message\"\xf2\x01\n\x0f\x43ontrolResponse\x12\'\n\x07network\x18\x01 \x01(\x0b\x32\x14.son_wire.v1.NetworkH\x00\x12%\n\x06window\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.WindowH\x00\x12)\n\x08refusals\x18\x03 \x01(\x0b\x32\x15.son_wire.v1.RefusalsH\x00\x12)\n\x08settings\x18\x04 \x01(\x0b\x32\x15.son_wire.v1.SettingsH\x00\x12.\n\x0bradio_state\x18\x05 \x01(\x0b\x32\x17.son_wire.v1.RadioStateH\x00\x42\t\n\x07message\"&\n\x05Hello\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\"\x1b\n\nRadioState\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\"\xa1\x01\n\x08\x43ommands\x12\r\n\x05round\x18\x01 \x01(\x03\x12*\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x14.son_wire.v1.ChangesH\x00\x88\x01\x01\x12\x30\n\nscheduling\x18\x03 \x01(\x0b\x32\x17.son_wire.v1.SchedulingH\x01\x88\x01\x01\x12\r\n\x05\x65poch\x18\x04 \x01(\x03\x42\n\n\x08_changesB\r\n\x0b_scheduling\"\n\n\x08ReadBack\"r\n\x07Holders\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12\x0e\n\x06\x61gents\x18\x02 \x03(\t\x12!\n\x06holder\x18\x03 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12%\n\ncell_epoch\x18\x04 \x01(\x0b\x32\x11.son_wire.v1.Ints\"\x80\x01\n\x08Handover\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12%\n\x07holders\x18\x02 \x01(\x0b\x32\x14.son_wire.v1.Holders\x12\x12\n\nlast_round\x18\x03 \x01(\x03\x12\x14\n\x0cwith_reports\x18\x04 \x01(\x08\x12\x13\n\x0blast_time_s\x18\x05 \x01(\x01\"-\n\nSwitchSite\x12\x0f\n\x07site_id\x18\x01 \x01(\t\x12\x0e\n\x06on_air\x18\x02 \x01(\x08\x32X\n\x0cRadioService\x12H\n\x07\x43ontrol\x12\x1b.son_wire.v1.ControlRequest\x1a\x1c.son_wire.v1.ControlResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17son_wire/v1/radio.proto\x12\x0bson_wire.v1\x1a\x18son_wire/v1/arrays.proto\x1a\x19son_wire/v1/changes.proto\x1a\x1eson_wire/v1/measurements.proto\x1a\x16son_wire/v1/mimo.proto\x1a\x19son_wire/v1/network.proto\"\x99\x02\n\x0e\x43ontrolRequest\x12#\n\x05hello\x18\x01 \x01(\x0b\x32\x12.son_wire.v1.HelloH\x00\x12)\n\x08\x63ommands\x18\x02 \x01(\x0b\x32\x15.son_wire.v1.CommandsH\x00\x12*\n\tread_back\x18\x03 \x01(\x0b\x32\x15.son_wire.v1.ReadBackH\x00\x12)\n\x08handover\x18\x04 \x01(\x0b\x32\x15.son_wire.v1.HandoverH\x00\x12.\n\x0bswitch_site\x18\x05 \x01(\x0b\x32\x17.son_wire.v1.SwitchSiteH\x00\x12%\n\x06stored\x18\x06 \x01(\x0b\x32\x13.son_wire.v1.StoredH\x00\x42\t\n\x07message\"\xf2\x01\n\x0f\x43ontrolResponse\x12\'\n\x07network\x18\x01 \x01(\x0b\x32\x14.son_wire.v1.NetworkH\x00\x12%\n\x06window\x18\x02 \x01(\x0b\x32\x13.son_wire.v1.WindowH\x00\x12)\n\x08refusals\x18\x03 \x01(\x0b\x32\x15.son_wire.v1.RefusalsH\x00\x12)\n\x08settings\x18\x04 \x01(\x0b\x32\x15.son_wire.v1.SettingsH\x00\x12.\n\x0bradio_state\x18\x05 \x01(\x0b\x32\x17.son_wire.v1.RadioStateH\x00\x42\t\n\x07message\"&\n\x05Hello\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\"\x1b\n\nRadioState\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\"\xa1\x01\n\x08\x43ommands\x12\r\n\x05round\x18\x01 \x01(\x03\x12*\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x14.son_wire.v1.ChangesH\x00\x88\x01\x01\x12\x30\n\nscheduling\x18\x03 \x01(\x0b\x32\x17.son_wire.v1.SchedulingH\x01\x88\x01\x01\x12\r\n\x05\x65poch\x18\x04 \x01(\x03\x42\n\n\x08_changesB\r\n\x0b_scheduling\"\n\n\x08ReadBack\"\x17\n\x06Stored\x12\r\n\x05round\x18\x01 \x01(\x03\"r\n\x07Holders\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12\x0e\n\x06\x61gents\x18\x02 \x03(\t\x12!\n\x06holder\x18\x03 \x01(\x0b\x32\x11.son_wire.v1.Ints\x12%\n\ncell_epoch\x18\x04 \x01(\x0b\x32\x11.son_wire.v1.Ints\"\x80\x01\n\x08Handover\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12%\n\x07holders\x18\x02 \x01(\x0b\x32\x14.son_wire.v1.Holders\x12\x12\n\nlast_round\x18\x03 \x01(\x03\x12\x14\n\x0cwith_reports\x18\x04 \x01(\x08\x12\x13\n\x0blast_time_s\x18\x05 \x01(\x01\"-\n\nSwitchSite\x12\x0f\n\x07site_id\x18\x01 \x01(\t\x12\x0e\n\x06on_air\x18\x02 \x01(\x08\x32X\n\x0cRadioService\x12H\n\x07\x43ontrol\x12\x1b.son_wire.v1.ControlRequest\x1a\x1c.son_wire.v1.ControlResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,23 +37,25 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'son_wire.v1.radio_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CONTROLREQUEST']._serialized_start=177
-  _globals['_CONTROLREQUEST']._serialized_end=419
-  _globals['_CONTROLRESPONSE']._serialized_start=422
-  _globals['_CONTROLRESPONSE']._serialized_end=664
-  _globals['_HELLO']._serialized_start=666
-  _globals['_HELLO']._serialized_end=704
-  _globals['_RADIOSTATE']._serialized_start=706
-  _globals['_RADIOSTATE']._serialized_end=733
-  _globals['_COMMANDS']._serialized_start=736
-  _globals['_COMMANDS']._serialized_end=897
-  _globals['_READBACK']._serialized_start=899
-  _globals['_READBACK']._serialized_end=909
-  _globals['_HOLDERS']._serialized_start=911
-  _globals['_HOLDERS']._serialized_end=1025
-  _globals['_HANDOVER']._serialized_start=1028
-  _globals['_HANDOVER']._serialized_end=1156
-  _globals['_SWITCHSITE']._serialized_start=1158
-  _globals['_SWITCHSITE']._serialized_end=1203
-  _globals['_RADIOSERVICE']._serialized_start=1205
-  _globals['_RADIOSERVICE']._serialized_end=1293
+  _globals['_CONTROLREQUEST']._serialized_end=458
+  _globals['_CONTROLRESPONSE']._serialized_start=461
+  _globals['_CONTROLRESPONSE']._serialized_end=703
+  _globals['_HELLO']._serialized_start=705
+  _globals['_HELLO']._serialized_end=743
+  _globals['_RADIOSTATE']._serialized_start=745
+  _globals['_RADIOSTATE']._serialized_end=772
+  _globals['_COMMANDS']._serialized_start=775
+  _globals['_COMMANDS']._serialized_end=936
+  _globals['_READBACK']._serialized_start=938
+  _globals['_READBACK']._serialized_end=948
+  _globals['_STORED']._serialized_start=950
+  _globals['_STORED']._serialized_end=973
+  _globals['_HOLDERS']._serialized_start=975
+  _globals['_HOLDERS']._serialized_end=1089
+  _globals['_HANDOVER']._serialized_start=1092
+  _globals['_HANDOVER']._serialized_end=1220
+  _globals['_SWITCHSITE']._serialized_start=1222
+  _globals['_SWITCHSITE']._serialized_end=1267
+  _globals['_RADIOSERVICE']._serialized_start=1269
+  _globals['_RADIOSERVICE']._serialized_end=1357
 # @@protoc_insertion_point(module_scope)

@@ -12,18 +12,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ControlRequest(_message.Message):
-    __slots__ = ("hello", "commands", "read_back", "handover", "switch_site")
+    __slots__ = ("hello", "commands", "read_back", "handover", "switch_site", "stored")
     HELLO_FIELD_NUMBER: _ClassVar[int]
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
     READ_BACK_FIELD_NUMBER: _ClassVar[int]
     HANDOVER_FIELD_NUMBER: _ClassVar[int]
     SWITCH_SITE_FIELD_NUMBER: _ClassVar[int]
+    STORED_FIELD_NUMBER: _ClassVar[int]
     hello: Hello
     commands: Commands
     read_back: ReadBack
     handover: Handover
     switch_site: SwitchSite
-    def __init__(self, hello: _Optional[_Union[Hello, _Mapping]] = ..., commands: _Optional[_Union[Commands, _Mapping]] = ..., read_back: _Optional[_Union[ReadBack, _Mapping]] = ..., handover: _Optional[_Union[Handover, _Mapping]] = ..., switch_site: _Optional[_Union[SwitchSite, _Mapping]] = ...) -> None: ...
+    stored: Stored
+    def __init__(self, hello: _Optional[_Union[Hello, _Mapping]] = ..., commands: _Optional[_Union[Commands, _Mapping]] = ..., read_back: _Optional[_Union[ReadBack, _Mapping]] = ..., handover: _Optional[_Union[Handover, _Mapping]] = ..., switch_site: _Optional[_Union[SwitchSite, _Mapping]] = ..., stored: _Optional[_Union[Stored, _Mapping]] = ...) -> None: ...
 
 class ControlResponse(_message.Message):
     __slots__ = ("network", "window", "refusals", "settings", "radio_state")
@@ -68,6 +70,12 @@ class Commands(_message.Message):
 class ReadBack(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class Stored(_message.Message):
+    __slots__ = ("round",)
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    round: int
+    def __init__(self, round: _Optional[int] = ...) -> None: ...
 
 class Holders(_message.Message):
     __slots__ = ("epoch", "agents", "holder", "cell_epoch")
