@@ -8,7 +8,7 @@ import numpy as np
 from simulator.build import build_simulator
 from simulator.scenario import Scenario
 from simulator.simulator import Simulator
-from son_core.changes import SAME_WITHIN
+from son_core.changes import SAME_WITHIN, Settings
 from son_core.columns import Floats
 from son_core.controllers import check_controller
 from son_core.errors import InputError
@@ -26,6 +26,7 @@ class Run:
     power_dbm: Floats
     models: dict[str, Model]
     simulator: Simulator
+    against_start: Floats  # [round]: the user KPI over what the starting settings gave those users
 
     @property
     def start(self) -> dict[str, float]:
@@ -34,13 +35,11 @@ class Run:
     @property
     def cost(self) -> dict[str, float]:
         """What it took to get there."""
-        kpi_kbps = self.trace["user_kpi_kbps"]
-        dip = 1 - kpi_kbps.min() / kpi_kbps[0] if kpi_kbps[0] > 0 else 0.0
         return {
-            "rounds": len(kpi_kbps),
+            "rounds": len(self.against_start),
             "tilt_moves": int((np.abs(np.diff(self.tilt_deg, axis=0)) > SAME_WITHIN).sum()),
             "power_moves": int((np.abs(np.diff(self.power_dbm, axis=0)) > SAME_WITHIN).sum()),
-            "worst_dip_pct": float(100 * dip),
+            "worst_dip_pct": float(100 * (1 - self.against_start.min())),
         }
 
 
@@ -57,7 +56,7 @@ def run(
     rounds = rounds or scenario.rounds
     simulator = build_simulator(scenario, control.seed, rounds, control.scheduler)
     system = System(simulator, control, agents, models or ())
-    figures, settings = [], []
+    figures, settings, against_start = [], [], []
     for number in range(rounds):
         if number == rounds - max(rounds // 4, 1):
             simulator.start_scoring()
@@ -68,6 +67,7 @@ def run(
             event, detail = system.notices[0]
             raise InputError(f"{control.controller}, round {number}: {event}: {detail}")
         figures.append(simulator.figures())
+        against_start.append(_against_start(simulator, settings[-1], settings[0]))
         if on_round:
             on_round(system)
     result, reference = simulator.scores()
@@ -79,4 +79,16 @@ def run(
         np.array([each.power_dbm for each in settings]),
         system.central.models,
         simulator,
+        np.array(against_start),
     )
+
+
+def _against_start(simulator: Simulator, now: Settings, start: Settings) -> float:
+    """On the same users, so that neither the busy hour nor an outage counts as a dip."""
+    if np.array_equal([now.tilt_deg, now.power_dbm], [start.tilt_deg, start.power_dbm]):
+        return 1.0
+    start_kbps = simulator.figures_at(start.tilt_deg, start.power_dbm)["user_kpi_kbps"]
+    # A massive-MIMO round cannot be played again, so there both come from the wide-beam model.
+    mimo = simulator.scenario.mimo
+    figures = simulator.figures_at(now.tilt_deg, now.power_dbm) if mimo else simulator.figures()
+    return figures["user_kpi_kbps"] / start_kbps if start_kbps > 0 else 1.0

@@ -93,7 +93,7 @@ def costs(comparison: Comparison) -> Table:
     return Table(
         "Rounds, from the start or the last outage, until the user KPI reaches 98% of its result "
         "and averages that for a tenth of the run; moves of all cells over the whole run; and the "
-        "user KPI's lowest point below its start. Outages and the daily cycle cause dips too.",
+        "user KPI's lowest point below what the starting settings gave the same round's users.",
         ["Method", *COSTS.values()],
         rows,
     )
