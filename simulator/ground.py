@@ -26,6 +26,7 @@ class Ground(ABC):
         self.min_distance_m = min_distance_m
         self.carrier = np.unique(cells.frequency_mhz, return_inverse=True)[1]
         sites = np.unique(cells.x_m + 1j * cells.y_m)
+        self.site_count = len(sites)
         self._sites = KDTree((wrap_m[:, None] + _pairs(sites)).reshape(-1, 2))
         self._cells = KDTree(np.column_stack([cells.x_m, cells.y_m]))
 
@@ -40,6 +41,10 @@ class Ground(ABC):
     def room_m(self, places: Places) -> Floats:
         """How far one may walk from each place; negative where nobody may stand."""
         return np.asarray(self._sites.query(_pairs(places))[0] - self.min_distance_m)
+
+    def nearest_site(self, places: Places) -> Ints:
+        """Numbers below `site_count`."""
+        return np.asarray(self._sites.query(_pairs(places))[1] % self.site_count)
 
     def carrier_near(self, places: Places, rng: np.random.Generator) -> Ints:
         """For each place, the carrier of one of the cells nearest to it."""

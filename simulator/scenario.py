@@ -61,6 +61,8 @@ class Scenario(tables.Table):
             raise ValueError(f"crowds: there are more than {MAX_EVENTS:,}")
         if self.layout.gain_maps and (self.antenna.patterns or self.antenna.model != "sheet"):
             raise ValueError("antenna: gain maps already hold the antennas' patterns")
+        if self.traffic.varies_by_site and not self.users.pool:
+            raise ValueError("traffic: site_variation and site_surges_per_week need users.pool")
         return self
 
     @property

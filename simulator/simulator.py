@@ -29,6 +29,7 @@ class Stream(IntEnum):
     SHADOWING = 2
     TILT_ERRORS = 3
     REPORTS = 4
+    TRAFFIC = 5
 
 
 class Simulator:
@@ -37,6 +38,8 @@ class Simulator:
     # The round just measured:
     links: list[Links]
     service: Service
+    reference_service: Service  # these two only since `start_scoring`
+    reference_figures: dict[str, float]
 
     def __init__(
         self, scenario: Scenario, seed: int, rounds: int, start_time_s: float = MIDNIGHT_S
@@ -45,7 +48,9 @@ class Simulator:
         self.start_time_s = start_time_s
         self.network, self.ground = lay_out(scenario, self.rng(Stream.LAYOUT))
         cells, reference = self.network.cells, scenario.reference
-        self.population = Population(scenario, self.ground, rounds, self.rng(Stream.USERS))
+        self.population = Population(
+            scenario, self.ground, rounds, self.rng(Stream.USERS), self.rng(Stream.TRAFFIC)
+        )
         self.channel = Channel(scenario, self.network, self.rng(Stream.SHADOWING))
         self.downlink = Downlink(scenario, cells)
         errors = self.rng(Stream.TILT_ERRORS).standard_normal(len(cells))
@@ -53,6 +58,7 @@ class Simulator:
         # These three are replaced on a change, never written into: windows share them.
         self.tilt_deg, self.power_dbm = cells.tilt_deg, cells.power_dbm
         self.on_air: Bools = np.ones(len(cells), dtype=bool)
+        self._installed = self._site_is_on = self.on_air
         self._cell = np.arange(len(cells))
         self.reference = Settings(
             self._cell,
@@ -130,9 +136,15 @@ class Simulator:
         own = self.network.cells.site_id == site_id
         if not own.any():
             raise InputError(f"{self.scenario.source}: there is no site {site_id!r}")
-        self.on_air = np.where(own, on_air, self.on_air)
+        self._site_is_on = np.where(own, on_air, self._site_is_on)
+        self.on_air = self._site_is_on & self._installed
 
     # The truth, for the lab alone.
+
+    def install(self, installed: Bools) -> None:
+        """Only these cells exist from now on. The others are off air, whatever their site does."""
+        self._installed = installed
+        self.on_air = self._site_is_on & installed
 
     def figures(self) -> dict[str, float]:
         """The network's figures in the round just measured."""
@@ -202,12 +214,18 @@ class Simulator:
         if not (self._totals or self.scenario.radio.hysteresis_db):
             return
         reference = self.reference
-        service = self._serve(reference.tilt_deg, reference.power_dbm, self._reference_server)
+        service, figures = self.service, self._figures
+        if self.scenario.radio.hysteresis_db or not (
+            np.array_equal(reference.tilt_deg, self.tilt_deg)
+            and np.array_equal(reference.power_dbm, self.power_dbm)
+        ):
+            service = self._serve(reference.tilt_deg, reference.power_dbm, self._reference_server)
+            figures = self._figures_of(service, counters.tally(service), reference.power_dbm)
         self._reference_server = service.server
+        self.reference_service, self.reference_figures = service, figures
         if self._totals:
-            counted = counters.tally(service)
             self._totals[0].update(self._figures)
-            self._totals[1].update(self._figures_of(service, counted, reference.power_dbm))
+            self._totals[1].update(figures)
             self._scored += 1
 
     def _serve(self, tilt_deg: Floats | float, power_dbm: Floats | float, last: Ints) -> Service:

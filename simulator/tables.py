@@ -11,6 +11,7 @@ SpreadDb = Annotated[float, Field(ge=0, le=30)]
 DistanceM = Annotated[float, Field(ge=0, le=100_000)]
 PlaceM = Annotated[float, Field(ge=-1e8, le=1e8)]
 UserCount = Annotated[int, Field(ge=0, le=2_000_000)]
+Factor = Annotated[float, Field(gt=0, le=100)]
 HeightM = Annotated[float, Field(ge=2, le=1000)]
 # A single number stands for the range that holds only it.
 one_or_two = BeforeValidator(
@@ -132,20 +133,28 @@ class Users(Table):
     turn_s: float = Field(1.0, gt=0)
     roam_m: float = Field(50.0, ge=0, le=500)
     redrawn: UserCount = 0
+    pool: UserCount = 0  # redraw from so many fixed places, which is faster than finding new ones
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.per_cell[0] > self.per_cell[1]:
             raise ValueError("per_cell must give the lower count first")
+        if self.pool and not self.redrawn:
+            raise ValueError("a pool needs redrawn users")
         return self
 
 
 class Traffic(Table):
     demand_kbps: float | None = Field(None, gt=0, le=1e7)
     idle_load: Share = 0.1
-    hourly: tuple[Annotated[float, Field(gt=0, le=100)], ...] | None = Field(
-        None, min_length=24, max_length=24
-    )
+    hourly: tuple[Factor, ...] | None = Field(None, min_length=24, max_length=24)
+    weekly: tuple[Factor, ...] | None = Field(None, min_length=7, max_length=7)  # from Monday
+    site_variation: float | None = Field(None, ge=0, le=2)  # σ of ln(a site's traffic on a day)
+    site_surges_per_week: float | None = Field(None, ge=0, le=100)  # at each site
+
+    @property
+    def varies_by_site(self) -> bool:
+        return bool(self.site_variation or self.site_surges_per_week)
 
 
 class Reporting(Table):

@@ -9,6 +9,7 @@ from simulator.ground import Ground, Places
 from simulator.propagation import MAX_DEPTH_M, wall_loss_db
 from simulator.scenario import Scenario
 from simulator.tables import Crowds
+from simulator.traffic import SiteTraffic, network_activity
 from son_core.columns import Bools, Columns, Floats, Ints
 from son_core.errors import InputError
 from son_core.geometry import USER_HEIGHT_M
@@ -51,6 +52,24 @@ class _Crowd:
         return away if self.evening else 1.0 - away
 
 
+class _Pool:
+    """Fixed users to draw from, in groups that share a crowd (0 for none) and a nearest site."""
+
+    def __init__(self, users: Users, crowd: Ints, site: Ints, weight: float) -> None:
+        order = np.lexsort([site, crowd])
+        self._users, self._weight = users.take(order), weight
+        group = (crowd * (site.max() + 1) + site)[order]
+        _, self._first, self._size = np.unique(group, return_index=True, return_counts=True)
+        self.crowd, self.site = crowd[order][self._first], site[order][self._first]
+
+    def draw(self, count: int, activity: Floats, rng: np.random.Generator) -> tuple[Users, float]:
+        """Users by each group's activity, and how many active ones they stand for together."""
+        active = self._size * activity * self._weight
+        drawn = rng.multinomial(count, active / active.sum())
+        place = (rng.random(count) * self._size.repeat(drawn)).astype(np.int64)
+        return self._users.take(self._first.repeat(drawn) + place), float(active.sum())
+
+
 class Population:
     """Users spread over the cells, plus crowds. They walk, or are drawn anew each round."""
 
@@ -59,7 +78,12 @@ class Population:
     weight = 1.0  # how many active users each one stands for
 
     def __init__(
-        self, scenario: Scenario, ground: Ground, rounds: int, rng: np.random.Generator
+        self,
+        scenario: Scenario,
+        ground: Ground,
+        rounds: int,
+        rng: np.random.Generator,
+        traffic_rng: np.random.Generator,
     ) -> None:
         self._scenario, self._ground, self._rounds, self._rng = scenario, ground, rounds, rng
         table = scenario.users
@@ -78,17 +102,19 @@ class Population:
         self._leash_m2 = np.minimum(ground.room_m(self._home), table.roam_m) ** 2
         self._drift = self._step = np.zeros_like(self._home)
         self._drawn = 0
+        self._site_traffic = SiteTraffic(scenario.traffic, ground.site_count, traffic_rng)
+        self._pool = self._fill_pool() if table.pool else None
 
     def advance(self, round_: int, time_s: float) -> bool:
         """Go to the next round. True if its users are not those of the last one."""
         scenario, hour = self._scenario, time_s / 3600.0 % 24.0
-        self.weight = self._activity(round_, hour)
+        self.weight = self._activity(round_, time_s)
         present = self._sizes
         if self._crowds:
             shares = [crowd.share(round_, self._rounds, hour) for crowd in self._crowds]
             present = np.rint(self._sizes * shares).astype(np.int64)
         if scenario.users.redrawn:
-            self._redraw(present)
+            self._redraw(present, time_s)
             return True
         changed = round_ == 0 or present.tobytes() != self._present.tobytes()
         if changed:
@@ -103,10 +129,8 @@ class Population:
         self.users = replace(self.users, x_m=places.real.copy(), y_m=places.imag.copy())
         return changed
 
-    def _activity(self, round_: int, hour: float) -> float:
-        activity = 1.0
-        if hourly := self._scenario.traffic.hourly:
-            activity = float(np.interp(hour, np.arange(24), hourly, period=24))
+    def _activity(self, round_: int, time_s: float) -> float:
+        activity = network_activity(self._scenario.traffic, time_s)
         for surge in self._scenario.surges:
             activity *= surge.factor if surge.holds(round_, self._rounds) else 1.0
         return activity
@@ -123,14 +147,32 @@ class Population:
         self._step[stopped] *= -1
         self._drift = ahead
 
-    def _redraw(self, present: Ints) -> None:
-        count, sizes = self._scenario.users.redrawn, np.concatenate([self._per_cell, present])
-        drawn = self._rng.multinomial(count, sizes / sizes.sum())
-        cells = len(self._per_cell)
-        self.users = self._draw(np.arange(cells).repeat(drawn[:cells]), drawn[cells:])
+    def _redraw(self, present: Ints, time_s: float) -> None:
+        count = self._scenario.users.redrawn
+        if self._pool:
+            # Users spread over the cells are always there. Crowds come and go.
+            there = np.append(1.0, present / np.maximum(self._sizes, 1))
+            activity = there[self._pool.crowd] * self._site_traffic.at(time_s)[self._pool.site]
+            self.users, active = self._pool.draw(count, activity, self._rng)
+        else:
+            self.users, _ = self._draw_anew(count, present)
+            active = self._per_cell.sum() + present.sum()
         self.identity = self._drawn + np.arange(count)
         self._drawn += count
-        self.weight *= float(sizes.sum() / count)
+        self.weight *= float(active / count)
+
+    def _draw_anew(self, count: int, crowd_sizes: Ints) -> tuple[Users, Ints]:
+        """So many users, and how many of them, at the end of the table, are in each crowd."""
+        sizes, cells = np.concatenate([self._per_cell, crowd_sizes]), len(self._per_cell)
+        drawn = self._rng.multinomial(count, sizes / sizes.sum())
+        return self._draw(np.arange(cells).repeat(drawn[:cells]), drawn[cells:]), drawn[cells:]
+
+    def _fill_pool(self) -> _Pool:
+        count = self._scenario.users.pool
+        users, in_crowds = self._draw_anew(count, self._sizes)
+        crowd = np.arange(len(in_crowds) + 1).repeat([count - in_crowds.sum(), *in_crowds])
+        site = self._ground.nearest_site(users.x_m + 1j * users.y_m)
+        return _Pool(users, crowd, site, (self._per_cell.sum() + self._sizes.sum()) / count)
 
     def _place_crowds(self) -> list[_Crowd]:
         tables = [table for table in self._scenario.crowds for _ in range(table.count)]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from son_cli import cells, compare, gateway, operate, plan, run, services, train
+from son_cli import cells, compare, gateway, operate, plan, rehearse, run, services, train
 from son_core.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (services, run, compare, train, cells, plan, gateway, operate):
+for commands in (services, run, rehearse, compare, train, cells, plan, gateway, operate):
     app.add_typer(commands.app)
 
 

@@ -1,0 +1,16 @@
+"""A rehearsal of real operation: the simulator plays an operator's systems behind the gateway."""
+
+from son_lab.rehearsal.conditions import DAY_S, HOUR_S, NO_FAULTS, PERIODS_S, Conditions, Faults
+from son_lab.rehearsal.outcome import Outcome
+from son_lab.rehearsal.rehearsal import Rehearsal
+
+__all__ = [
+    "DAY_S",
+    "HOUR_S",
+    "NO_FAULTS",
+    "PERIODS_S",
+    "Conditions",
+    "Faults",
+    "Outcome",
+    "Rehearsal",
+]
