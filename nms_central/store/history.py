@@ -66,7 +66,7 @@ class History:
     def merge(self, window: Window) -> None:
         """Add a period that may have come before, whole or in part. What is stored stays."""
         network, slack_s = self.slots.network, window.duration_s / 2
-        near = self._samples(window.end_s - slack_s, window.end_s + slack_s, SPANS_S[-1])
+        near = self.between(window.end_s - slack_s, window.end_s + slack_s, SPANS_S[-1])
         if not (stored := next(near, None)):
             self.add([Sample.of(network, window)])
         elif stored.duration_s < 1.5 * window.duration_s:  # else it is part of a longer mean
@@ -78,7 +78,7 @@ class History:
         if last := self.connection.execute(newest.order_by(kpis.c.time_s.desc()).limit(1)).first():
             calendar = Calendar.of(last.duration_s)
             longest_span_s = HOUR_S if calendar.has_time_of_day else 0
-            yield from self._samples(last.time_s - calendar.memory_s, last.time_s, longest_span_s)
+            yield from self.between(last.time_s - calendar.memory_s, last.time_s, longest_span_s)
 
     def thin_out(self, keep: int) -> None:
         """Keep `keep` periods of each span, and average older ones into the next span."""
@@ -91,7 +91,8 @@ class History:
                 times_s = [row.time_s for row in group]
                 self._average(times_s[0], times_s[-1], longer_s)
 
-    def _samples(self, start_s: float, end_s: float, longest_span_s: float) -> Iterator[Sample]:
+    def between(self, start_s: float, end_s: float, longest_span_s: float) -> Iterator[Sample]:
+        """Whole periods, the oldest first. A span of 0 gives only those kept as they came."""
         wanted = *self._in(self._blocks, start_s, end_s), kpis.c.span_s <= longest_span_s
         found = self.connection.execute(select(kpis).where(*wanted).order_by("time_s", "block"))
         for time_s, (whole, *rows) in groupby(found.all(), lambda row: row.time_s):
