@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 from uuid import uuid4
@@ -22,6 +22,7 @@ FIGURES = {
     "tx_power_w": "Power a sector (W)",
 }
 
+Columns = dict[str, Callable[[Any], str]]  # by heading: a change's text
 Url = Annotated[str, typer.Option(envvar="SON_URL", help="Where the NMS is.")]
 TokenFile = Annotated[
     Path | None, typer.Option(envvar="SON_TOKEN_FILE", help="Holds the token, if not SON_TOKEN.")
@@ -44,22 +45,30 @@ def status(url: Url = URL, token_file: TokenFile = None, as_json: AsJson = False
     if network:
         state = "STOPPED" if summary["stopped"] else f"running {summary['controller']}"
         _say(f"{network['name']}: {network['cells']:,} cells, {summary['agents']} agents, {state}")
-    groups = [summary[name] or {} for name in ("now", "baseline", "change_pct")]
-    forms = "{:,.1f}", "{:,.1f}", "{:+.1f}%"
+    now, baseline, change, margin = (
+        summary[name] or {} for name in ("now", "baseline", "change_pct", "margin_pct")
+    )
     rows = [
         [
             label,
-            *(_figure(group.get(name), form) for group, form in zip(groups, forms, strict=True)),
+            *(_figure(group.get(name), "{:,.1f}") for group in (now, baseline)),
+            _gain(change.get(name), margin.get(name)),
         ]
         for name, label in FIGURES.items()
     ]
     _table(["", "Now", "Baseline", "Change"], rows)
+    if summary["comparison"]:
+        _say(summary["comparison"])
+    if summary["uncertain_cells"]:
+        _say(f"The latest figures of {summary['uncertain_cells']:,} cells are uncertain.")
     _say(
         f"{changed['cells_off_baseline']:,} cells are off their baseline; "
         f"{changed['under_way']:,} changes are under way, and {changed['being_judged']:,} are "
         "being judged."
     )
     _say(f"Waiting for you: {needs['proposals']:,} proposals, {needs['alarms']:,} alarms.")
+    if needs["on_hold"]:
+        _say(f"{needs['on_hold']:,} cells are on hold until `son release`.")
     for problem in needs["problems"]:
         _say(problem)
 
@@ -73,7 +82,11 @@ def proposals(url: Url = URL, token_file: TokenFile = None, as_json: AsJson = Fa
         items += page["items"]
         if len(page["items"]) < PAGE:
             break
-    _changes(items[::-1], "expected_gain_pct", "reason", as_json, "Nothing waits for a decision.")
+    columns: Columns = {
+        "Expected": lambda item: _figure(item["expected_gain_pct"], "{:+.1f}%"),
+        "Reason": lambda item: item["reason"],
+    }
+    _changes(items[::-1], columns, as_json, "Nothing waits for a decision.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -85,7 +98,12 @@ def changes(
 ) -> None:
     """List the latest changes, and what became of them."""
     items = _call(url, token_file, f"/changes?limit={limit}")["items"]
-    _changes(items, "effect_pct", "state", as_json, "There has been no change.")
+    columns: Columns = {
+        "Effect": lambda item: _gain(item["effect_pct"], item["margin_pct"]),
+        "State": lambda item: item["state"],
+        "Outcome": lambda item: item["outcome"],
+    }
+    _changes(items, columns, as_json, "There has been no change.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -134,6 +152,20 @@ def rollback(
     if baseline:
         body, path = {}, f"/baselines/{quote(baseline, safe='')}/restore"
     _done("Queued, to roll back,", _call(url, token_file, path, body | {"reason": reason}))
+
+
+@app.command(rich_help_panel=PANEL)
+def release(
+    cells: Annotated[
+        list[str] | None, typer.Argument(metavar="[CELL]...", help="By default, all on hold.")
+    ] = None,
+    reason: Reason = "",
+    url: Url = URL,
+    token_file: TokenFile = None,
+) -> None:
+    """Give cells that are on hold back to the controllers."""
+    done = _call(url, token_file, "/release", {"cell_ids": cells or None, "reason": reason})
+    _say(f"Released {done['cells']:,} cell{'s' * (done['cells'] != 1)}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -186,9 +218,11 @@ def _done(verb: str, answer: Any) -> None:
     for key, label in ("skipped", "No longer possible"), ("locked", "Locked, so left"):
         if answer.get(key):
             _say(f"{label}: {', '.join(map(str, answer[key]))}")
+    if answer.get("on_hold"):
+        _say(f"{answer['on_hold']:,} cells are on hold until `son release`.")
 
 
-def _changes(items: list[Any], effect: str, last: str, as_json: bool, if_none: str) -> None:
+def _changes(items: list[Any], columns: Columns, as_json: bool, if_none: str) -> None:
     def move(item: Any, name: str) -> str:
         old, new = (f"{item[key]:.1f}" for key in (f"old_{name}", name))
         return old if old == new else f"{old} → {new}"
@@ -197,22 +231,27 @@ def _changes(items: list[Any], effect: str, last: str, as_json: bool, if_none: s
         [
             *(str(item[key]) for key in ("id", "plan", "cell_id")),
             *(move(item, name) for name in ("tilt_deg", "power_dbm")),
-            _figure(item[effect], "{:+.1f}%"),
-            item[last],
+            *(text_of(item) for text_of in columns.values()),
         ]
         for item in items
     ]
-    header = ["Id", "Plan", "Cell", "Tilt (°)", "Power (dBm)", effect.partition("_")[0], last]
     if as_json:
         print(json.dumps(items, indent=2))
     elif rows:
-        _table([name[0].upper() + name[1:] for name in header], rows)
+        _table(["Id", "Plan", "Cell", "Tilt (°)", "Power (dBm)", *columns], rows)
     else:
         _say(if_none)
 
 
 def _figure(value: float | None, form: str) -> str:
     return "–" if value is None else form.format(value)
+
+
+def _gain(value_pct: float | None, margin_pct: float | None) -> str:
+    """With no margin there is no claim. A margin of zero is an exact figure."""
+    if value_pct is None or margin_pct is None:
+        return "–"
+    return f"{value_pct:+.1f}%" + f" ± {margin_pct:.1f}" * (margin_pct > 0)
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

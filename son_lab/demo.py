@@ -25,7 +25,6 @@ LONGEST_SILENCE_S = 10.0
 COLUMNS = {
     "user_kpi_kbps": "User KPI, kbit/s",
     "edge_kbps": "Cell edge, kbit/s",
-    "jkpi_kbps": "JKPI, kbit/s",
     "tx_power_w": "Power a sector, W",
 }
 
@@ -85,26 +84,27 @@ def _summaries(cluster: Cluster, say: Callable[[str], None]) -> Iterator[Summary
 
 
 def _lines(summaries: Iterator[Summary]) -> Iterator[str]:
-    """The start, then rounds at growing intervals, since most of the gain comes early."""
-    first = next(summary for summary in summaries if summary["baseline"])
-    yield f"{'Round':>6}" + "".join(f"{heading:>18}" for heading in COLUMNS.values())
-    yield _line("start", first["baseline"], {})
-    began_s = due_s = time.monotonic()
-    shown = 0
+    """Rounds at growing intervals, since most of the gain comes early."""
+    yield f"{'Round':>6}" + "".join(f"{heading:>24}" for heading in COLUMNS.values())
+    began_s, due_s, shown, why_not = None, 0.0, -1, ""
     for summary in summaries:
-        if summary["round"] > shown and summary["change_pct"] and time.monotonic() >= due_s:
-            shown, now_s = summary["round"], time.monotonic()
-            due_s = now_s + min((now_s - began_s) / 3, LONGEST_SILENCE_S)
-            yield _line(f"{shown:,}", summary["now"], summary["change_pct"])
+        if summary["round"] <= shown or not summary["now"] or time.monotonic() < due_s:
+            continue
+        shown, now_s = summary["round"], time.monotonic()
+        began_s = began_s or now_s
+        due_s = now_s + min((now_s - began_s) / 3, LONGEST_SILENCE_S)
+        if not summary["change_pct"] and summary["comparison"] != why_not:
+            why_not = summary["comparison"]
+            yield f"No gain is claimed. {why_not}"
+        yield f"{shown:>6,}" + "".join(_figure(summary, name) for name in COLUMNS).rstrip()
 
 
-def _line(label: str, figures: dict[str, float | None], changes: dict[str, float | None]) -> str:
-    line = f"{label:>6}"
-    for name in COLUMNS:
-        value, change = figures[name], changes.get(name)
-        line += f"{'–' if value is None else f'{value:,.1f}':>11}"
-        line += f"{'' if change is None else f'{change:+.0f}%':>7}"
-    return line.rstrip()
+def _figure(summary: Summary, name: str) -> str:
+    value, change, margin = (
+        (summary[key] or {}).get(name) for key in ("now", "change_pct", "margin_pct")
+    )
+    claim = "" if change is None else f"{change:+.0f}%" + f" ± {margin:.0f}" * (margin > 0)
+    return f"{'–' if value is None else f'{value:,.1f}':>12} {claim:<11}"
 
 
 def _has_screen() -> bool:

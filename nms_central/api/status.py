@@ -46,7 +46,11 @@ class Kpis(BaseModel):
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        return cls(**{name: finite(float(x)) for name, x in network_figures(values).items()})
+        return cls.named({name: float(x) for name, x in network_figures(values).items()})
+
+    @classmethod
+    def named(cls, figures: dict[str, float]) -> Self:
+        return cls(**{name: finite(value) for name, value in figures.items()})
 
 
 class About(BaseModel):
@@ -182,11 +186,10 @@ def _compare(summary: Summary, live: Live, now: dict[str, Floats]) -> None:
         now_w, baseline_w = (float(watts(dbm[on_air]).mean()) for dbm in powers_dbm)
         baseline["tx_power_w"] = baseline_w
         change_pct["tx_power_w"], margin_pct["tx_power_w"] = 100 * (now_w / baseline_w - 1), 0.0
-    summary.baseline, summary.change_pct, summary.margin_pct = (
-        Kpis(**{name: finite(value) for name, value in figures.items()})
-        for figures in (baseline, change_pct, margin_pct)
-    )
-    summary.comparison, summary.same_hour = gain.basis, isfinite(change_pct["user_kpi_kbps"])
+    summary.baseline, summary.comparison = Kpis.named(baseline), gain.basis
+    if isfinite(change_pct["user_kpi_kbps"]):
+        summary.change_pct, summary.margin_pct = Kpis.named(change_pct), Kpis.named(margin_pct)
+        summary.same_hour = True
 
 
 def _look_up(summary: Summary, nms: Nms, live: Live) -> None:

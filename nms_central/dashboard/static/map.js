@@ -1,7 +1,7 @@
 // The map: sector wedges over a layer of reports, on a canvas, so that 10,000 cells stay quick.
 
 import { get } from "./api.js";
-import { fill, h, number, percent } from "./ui.js";
+import { fill, h, isClear, number, withMargin } from "./ui.js";
 
 const SIGNAL = ["#1b1540", "#33478c", "#1f8a8d", "#5cc863", "#f5e626"];
 const SIGNED = ["#ff7b72", "#66758a", "#3ddc97"];
@@ -12,6 +12,9 @@ export const LAYERS = {
   server: { name: "Best server" },
   traffic: { name: "Traffic", unit: "reports", apart: 5 },
 };
+// A gain within its margin is drawn as none.
+const clearGains = ({ change_pct: gains, margin_pct: margins }) =>
+  gains.map((value, cell) => (value == null || isClear(value, margins[cell]) ? value : 0));
 export const COLOURINGS = {
   change_pct: { name: "Gain in user KPI", unit: "%", range: [-50, 50], colours: SIGNED },
   user_kpi_kbps: { name: "User KPI", unit: "kbit/s", colours: SIGNED },
@@ -123,7 +126,8 @@ export class NetworkMap {
       pen.drawImage(this.#picture, ...this.#place(x_m[0] - step / 2, y_m.at(-1) + step / 2), size * x_m.length, size * y_m.length);
       pen.globalAlpha = 1;
     }
-    const colouring = COLOURINGS[this.options.colouring], values = cells[this.options.colouring];
+    const colouring = COLOURINGS[this.options.colouring];
+    const values = this.options.colouring === "change_pct" ? clearGains(cells) : cells[this.options.colouring];
     const shade = scale(colouring.colours, colouring.range ?? usualRange(values));
     this.#scales.cells = { ...shade, ...colouring, name: colouring.name };
     this.wedges = this.#wedges().filter(({ x, y }) => x > -50 && y > -50 && x < width + 50 && y < height + 50);
@@ -181,7 +185,7 @@ export class NetworkMap {
       tip.textContent = [
         cells.cell_id[cell] + (cells.on_air[cell] ? "" : " (off air)") + (cells.locked[cell] ? " (locked)" : ""),
         `${cells.tilt_deg[cell]}°, ${cells.power_dbm[cell]} dBm, ${number(cells.users[cell])} users`,
-        `${number(cells.user_kpi_kbps[cell])} kbit/s (${percent(cells.change_pct[cell])})`].join("\n");
+        `${number(cells.user_kpi_kbps[cell])} kbit/s (${withMargin(cells.change_pct[cell], cells.margin_pct[cell])})`].join("\n");
       tip.style.left = `${Math.min(event.offsetX + 14, canvas.clientWidth - tip.offsetWidth)}px`;
       tip.style.top = `${Math.min(event.offsetY + 14, canvas.clientHeight - tip.offsetHeight)}px`;
     };

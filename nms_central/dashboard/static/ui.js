@@ -22,7 +22,7 @@ export const note = (text) => h("p.dim", {}, text);
 export const tag = (text, tone = "dim") => h(`span.tag.${tone}`, {}, text);
 export const tile = (label, value, detail, tone = "") =>
   h("div.tile", {}, h("span", {}, label), h(`b.${tone}`, {}, value), h("span", {}, detail));
-export const cellLink = (id) => h("a", { href: `#/cell/${encodeURIComponent(id)}` }, id);
+export const cellLink = (id) => (id ? h("a", { href: `#/cell/${encodeURIComponent(id)}` }, id) : "Whole network");
 export const field = (label, control) => h("label", {}, label, control);
 export const input = (props) => h("input", props);
 
@@ -83,6 +83,12 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const percent = (value) => (value == null ? "–" : `${value < 0 ? "−" : "+"}${number(Math.abs(value), 1)}%`);
 export const toneOf = (value) => (value > 0.5 ? "good" : value < -0.5 ? "bad" : "");
 export const change = (value) => h(`span.${toneOf(value)}`, {}, percent(value));
+
+// A measured gain always stands with its margin, and is coloured only if it is clear of that.
+export const isClear = (value, margin) => value != null && margin != null && Math.abs(value) > margin;
+export const withMargin = (value, margin) => (value == null || margin == null ? "–" : `${percent(value)} ± ${number(margin, 1)}`);
+export const gain = (value, margin) => h(`span.${isClear(value, margin) ? toneOf(value) : "dim"}`, {}, withMargin(value, margin));
+
 export const when = (time) => (time ? new Date(time).toLocaleString("sv") : "–"); // as ISO 8601
 export const words = (name) => name.replaceAll("_", " ");
 

@@ -2,8 +2,8 @@
 
 import { get, post, send } from "../api.js";
 import { AMBER, BLUE, DIM, GREEN, chart, draw, local, overTime } from "../charts.js";
-import { bar, button, card, cellLink, confirmed, exporter, field, fill, h, input, list, number, percent, tile } from "../ui.js";
-import { flags } from "./cells.js";
+import { bar, button, card, cellLink, confirmed, exporter, field, fill, h, input, list, number, tile, withMargin } from "../ui.js";
+import { flags, release } from "./cells.js";
 import { COLUMNS, decided } from "./changes.js";
 
 function beam(cell) {
@@ -29,10 +29,11 @@ export function cell(_, id) {
   let known;
   const wish = () => ({ cell_id: id, tilt_deg: tilt.value ? +tilt.value : null, power_dbm: power.value ? +power.value : null });
   const lock = button("Lock", () => send("PATCH", path, { locked: !known.locked }));
+  const releaser = button("Release", () => release([id]));
   const controls = h("div.writes", {}, bar(field("New tilt, °", tilt), field("New power, dBm", power),
     button("Change", () => confirmed(`Change ${id}? It goes out in the next change window.`, "Change",
       (reason) => post("/changes", { changes: [wish()], reason }).then(decided("Queued"))), "primary")),
-  bar(lock, button("Back to the baseline", () => confirmed(`Put ${id} back to its baseline?`, "Go back",
+  bar(lock, releaser, button("Back to the baseline", () => confirmed(`Put ${id} back to its baseline, and hold it there until released?`, "Go back",
     (reason) => post("/baselines/current/restore", { cell_ids: [id], reason }).then(decided("Queued"))))));
   const { time, state, by, reason, effect, undo } = COLUMNS, about = h("div");
   const rows = list("/changes", [time, COLUMNS.tilt, COLUMNS.power, state, by, reason, effect, undo],
@@ -45,7 +46,9 @@ export function cell(_, id) {
   async function refresh() {
     const cell = known = await get(path);
     fill(title, bar(h("h1", {}, id), flags(cell)), h("p"), cell.findings.map((text) => h("div.need", {}, text)));
-    fill(figures, h("div.tiles", {}, tile("User KPI, kbit/s", number(cell.user_kpi_kbps), `${percent(cell.change_pct)} from the baseline`),
+    const compared = cell.change_pct == null ? "no comparison" : `${withMargin(cell.change_pct, cell.margin_pct)} from the baseline`;
+    releaser.hidden = !cell.on_hold;
+    fill(figures, h("div.tiles", {}, tile("User KPI, kbit/s", number(cell.user_kpi_kbps), compared),
       tile("Cell edge, kbit/s", number(cell.edge_kbps), `median ${number(cell.median_kbps)}`),
       tile("Users", number(cell.users), cell.load == null ? "load unknown" : `${number(100 * cell.load)}% load`),
       tile("Tilt", `${number(cell.tilt_deg, 1)}°`, `baseline ${number(cell.baseline_tilt_deg, 1)}°`),

@@ -1,7 +1,7 @@
 // Proposals to decide on, and what became of every change.
 
 import { get, post } from "../api.js";
-import { bar, button, card, cellLink, change, confirmed, counted, exporter, field, h, input, list, note, number, select, tag, when, words } from "../ui.js";
+import { bar, button, card, cellLink, change, confirmed, counted, exporter, field, gain, h, input, list, note, number, select, tag, when, words } from "../ui.js";
 
 const TONES = { kept: "good", applied: "good", proposed: "warn", rolled_back: "bad", undoing: "bad", refused: "bad", not_applied: "bad" };
 const STATES = ["proposed", "approved", "sent", "applied", "kept", "undoing", "rolled_back", "rejected", "cancelled", "lapsed", "refused", "not_applied"];
@@ -11,8 +11,12 @@ function move(row, key) {
   return old === next ? h("span.dim", {}, old) : `${old} → ${next}`;
 }
 
-export const decided = (verb) => ({ ids, skipped }) =>
-  `${verb} ${counted(ids.length, "change")}.${skipped.length ? ` ${number(skipped.length)} could no longer be.` : ""}`;
+export const decided = (verb) => ({ ids, skipped, locked, on_hold: held }) => [
+  `${verb} ${counted(ids.length, "change")}.`,
+  skipped.length > 0 && `${number(skipped.length)} could no longer be.`,
+  locked.length > 0 && `Locked, so left as they are: ${locked.join(", ")}.`,
+  held > 0 && `${counted(held, "cell")} on hold until released.`,
+].filter(Boolean).join(" ");
 
 const undo = (row) => ["applied", "kept"].includes(row.state) && row.source !== "external" && button("Roll back", () =>
   confirmed(`Put ${row.cell_id} back to ${number(row.old_tilt_deg, 1)}° and ${number(row.old_power_dbm, 1)} dBm? Its later changes are undone too.`,
@@ -28,7 +32,7 @@ export const COLUMNS = {
   by: ["By", (row) => (["", "system"].includes(row.actor) ? row.source : `${row.source}, ${row.actor}`)],
   reason: ["Why", (row) => [row.reason, row.outcome && h("div.dim", {}, `Outcome: ${row.outcome}`)], "prose"],
   expected: ["Expected nearby", (row) => change(row.expected_gain_pct), "number"],
-  effect: ["Measured", (row) => change(row.effect_pct), "number"],
+  effect: ["Measured nearby", (row) => gain(row.effect_pct, row.margin_pct), "number"],
   undo: ["", undo],
 };
 

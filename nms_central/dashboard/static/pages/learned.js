@@ -2,7 +2,7 @@
 
 import { download, get, post } from "../api.js";
 import { chart, draw, overTime } from "../charts.js";
-import { bar, button, card, cellLink, confirmed, field, fill, h, input, list, note, number, percent, table, tag, tile, when } from "../ui.js";
+import { bar, button, card, cellLink, confirmed, field, fill, h, input, list, note, number, table, tag, tile, when } from "../ui.js";
 
 const VARIABLES = ["power", "tilt", "load gap", "efficiency gap", "new power", "new tilt"];
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -52,9 +52,9 @@ export function decco() {
   const rows = list("/decco", [["Sector", (row) => cellLink(row.cell_id)], figure("CASE, bit/s/Hz", "case", 1), figure("CESE, bit/s/Hz", "cese", 1),
     figure("Minimum SINR, dB", "sinr_min_db"), figure("GAUSS ratio R", "gauss_ratio"), figure("Users", "users")],
   { empty: "This network has no massive MIMO." });
-  async function refresh({ now, change_pct: change }) {
+  async function refresh({ now }) {
     const [{ items }, sectors, control] = await Promise.all([get("/kpis", { points: 240 }), get("/decco", { limit: 10000 }), get("/control"), rows.refresh()]);
-    const one = (label, key) => tile(label, number(now?.[key], 1), `${percent(change?.[key])} from the start`);
+    const one = (label, key) => tile(label, number(now?.[key], 1), "over recent slots");
     fill(figures, h("div.tiles", {}, one("CASE: a sector's median bit/s/Hz", "case"), one("CESE: its 5th percentile", "cese"),
       tile("Scheduler", control.scheduler || "decco", "set in the radio")));
     await draw(history, [overTime(items, "case", "CASE"), overTime(items, "cese", "CESE")], { y: { title: "bit/s/Hz", rangemode: "tozero" } });

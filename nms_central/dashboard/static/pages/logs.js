@@ -1,7 +1,9 @@
 // Alarms, and the audit trail.
 
 import { get, post } from "../api.js";
-import { bar, button, card, cellLink, counted, exporter, field, h, input, list, select, tag, when, words } from "../ui.js";
+import { bar, button, card, cellLink, counted, exporter, field, h, input, list, note, select, tag, when, words } from "../ui.js";
+
+const ACCEPTS = "Acknowledging “unjudged” keeps that change without a verdict, and lets automatic changes around it go on.";
 
 export function alarms() {
   const which = select({ true: "Active", "": "All" }, "true", () => rows.restart());
@@ -17,7 +19,7 @@ export function alarms() {
     ["Acknowledged", (row) => row.acknowledged_by ?? button("Acknowledge", () => acknowledge([row.id]), "writes")],
   ], { query: () => ({ active: which.value }), empty: "No alarms." });
   const controls = bar(field("Show", which), button("Acknowledge all", all, "writes"), h("span.grow"), exporter("CSV", "alarms.csv"));
-  return { cards: card(12, "Alarms", controls, rows.element), refresh: rows.refresh };
+  return { cards: card(12, "Alarms", note(ACCEPTS), controls, rows.element), refresh: rows.refresh };
 }
 
 const plain = (values) => Object.entries(values ?? {})

@@ -3,29 +3,40 @@
 import { get, send } from "../api.js";
 import { AMBER, DIM, chart, draw, overTime } from "../charts.js";
 import { COLOURINGS, LAYERS, NetworkMap } from "../map.js";
-import { attempt, bar, button, card, counted, exporter, field, fill, h, input, number, percent, select, table, tile, toneOf } from "../ui.js";
+import { attempt, bar, button, card, counted, exporter, field, fill, gain, h, input, isClear, number, select, table, tile, toneOf, withMargin } from "../ui.js";
 import { COLUMNS } from "./changes.js";
 
-function verdict({ change_pct: change, changed, now }) {
-  const gain = change?.user_kpi_kbps;
-  if (gain == null) return h("div.verdict.dim", {}, now ? "There is no baseline to compare with yet." : "Waiting for the first counters…");
-  const text = Math.abs(gain) <= 0.5 ? "Users fare as they did at the baseline."
-    : `Users are ${number(Math.abs(gain), 1)}% ${gain > 0 ? "better" : "worse"} off than at the baseline.`;
-  return h(`div.verdict.${toneOf(gain)}`, {}, text, !changed.cells_off_baseline && h("span.dim", {}, " No cell has been changed."));
+function headline({ change_pct: change, margin_pct: margins, now }) {
+  if (!now) return ["dim", "Waiting for the first counters…"];
+  if (!change) return ["dim", "No gain or loss is claimed."];
+  const [value, margin] = [change.user_kpi_kbps, margins.user_kpi_kbps];
+  if (!isClear(value, margin)) return ["", `No clear difference from the baseline: ${withMargin(value, margin)}.`];
+  const size = `${number(Math.abs(value))}% ± ${number(Math.ceil(margin))}`;
+  return [toneOf(value), `Users are ${size} ${value > 0 ? "better" : "worse"} off than at the baseline.`];
 }
 
-function figures({ now, baseline, change_pct: change }) {
-  const one = (label, key, unit, digits = 0, sign = 1) => tile(`${label}, ${unit}`, number(now?.[key], digits),
-    [h(`em.${toneOf(sign * change?.[key]) || "dim"}`, {}, percent(change?.[key])), ` from ${number(baseline?.[key], digits)}`]);
-  return h("div.tiles", {}, one("User KPI", "user_kpi_kbps", "kbit/s"), one("Cell edge", "edge_kbps", "kbit/s"),
-    one("Median", "median_kbps", "kbit/s"), one("JKPI", "jkpi_kbps", "kbit/s"), one("Power a sector", "tx_power_w", "W", 1, -1));
+function verdict(summary) {
+  const [tone, text] = headline(summary);
+  const uncertain = summary.uncertain_cells > 0
+    && ` The latest figures of ${counted(summary.uncertain_cells, "cell")} are uncertain: settings there may have changed meanwhile.`;
+  return [h(`div.verdict.${tone}`, {}, text), h("p.dim", {}, summary.comparison, uncertain)];
 }
 
-function needs({ needs_me: { proposals, alarms, problems } }) {
-  if (!proposals && !alarms) return h("div.verdict", {}, problems.length ? "See the banner above." : "Nothing needs you.");
+function figures({ now, baseline, change_pct: change, margin_pct: margins }) {
+  const throughput = (label, key) =>
+    tile(`${label}, kbit/s`, number(now?.[key]), change?.[key] == null ? "latest period" : gain(change[key], margins[key]));
+  return h("div.tiles", {},
+    throughput("User KPI", "user_kpi_kbps"), throughput("Cell edge", "edge_kbps"),
+    throughput("Median", "median_kbps"), throughput("JKPI", "jkpi_kbps"),
+    tile("Power a sector, W", number(now?.tx_power_w, 1), `${number(baseline?.tx_power_w, 1)} at the baseline`));
+}
+
+function needs({ needs_me: { proposals, alarms, on_hold: held, problems } }) {
+  if (!proposals && !alarms && !held) return h("div.verdict", {}, problems.length ? "See the banner above." : "Nothing needs you.");
   return [
     proposals > 0 && h("a.need", { href: "#/proposals" }, `${counted(proposals, "proposal")} to approve or reject`),
     alarms > 0 && h("a.need", { href: "#/alarms" }, `${counted(alarms, "alarm")} to look at`),
+    held > 0 && h("a.need", { href: "#/cells" }, `${counted(held, "cell")} on hold, to release`),
   ];
 }
 
@@ -64,12 +75,9 @@ export function overview({ network }) {
       + `${counted(going, "change")} under way, ${number(judged)} being judged. `, h("a", { href: "#/changes" }, "All changes")),
     table([time, cell, tilt, power, state, reason], recent.slice(0, 5), "No change has reached the network yet."));
     const [{ items }, spread] = await Promise.all([get("/kpis", { points: 240 }), get("/distributions"), view.refresh()]);
-    const before = summary.baseline?.user_kpi_kbps;
     await draw(trend, [overTime(items, "user_kpi_kbps", "User KPI"), overTime(items, "edge_kbps", "Cell edge"),
       overTime(items, "tx_power_w", "Power a sector", { yaxis: "y2", line: { color: AMBER, width: 1.5 } })], {
       y: { title: "kbit/s" }, y2: { title: "W", rangemode: "tozero" },
-      shapes: before == null ? [] : [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: before, y1: before,
-        name: "Baseline user KPI", showlegend: true, line: { color: DIM, width: 1, dash: "dash" } }],
     });
     for (const [key, [element]] of Object.entries(spreads)) {
       const curve = (name, x, line) => ({ x: x ?? [], y: spread.shares, name, mode: "lines", line });

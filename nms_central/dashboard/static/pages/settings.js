@@ -62,12 +62,13 @@ function clusters() {
 
 function baselines() {
   const [name, adopt] = [input({ size: 14 }), input({ type: "checkbox" })];
-  const restore = (text, id) => button(text, () => confirmed(`Put every cell back to the baseline “${id}”?`, "Go back",
+  const saved = ({ replaced }) => (replaced ? `Saved. The baseline that it replaces is kept as “${replaced}”.` : "Saved.");
+  const restore = (text, id) => button(text, () => confirmed(`Put every cell back to the baseline “${id}”? What waits is cancelled, and the cells hold until released.`, "Go back",
     (reason) => post(`/baselines/${id}/restore`, { reason }).then(decided("Queued"))), "writes");
   const rows = list("/baselines", [["Name", (row) => row.name], ["Saved", (row) => when(row.time)], ["By", (row) => row.actor],
     ["", (row) => restore("Go back", row.name)]], { limit: 5, empty: "None has been saved." });
   const controls = h("div.writes", {}, h("p"), bar(field("Name", name), field("Measure from here", adopt),
-    button("Save baseline", () => post("/baselines", { name: name.value, adopt: adopt.checked }).then(() => "Saved.")),
+    button("Save baseline", () => post("/baselines", { name: name.value, adopt: adopt.checked }).then(saved)),
     restore("Go back to the current one", "current")));
   return { card: card(7, "Baselines", rows.element, controls), rows };
 }
