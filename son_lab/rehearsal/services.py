@@ -1,9 +1,11 @@
 """The gateway, the NMS and the agents. Their timers run on a clock that skips idle time."""
 
 from collections import defaultdict
+from math import inf
 from pathlib import Path
 
 from son_agent.agent import Agent
+from son_core.adapter import RadioAdapter
 from son_core.messages import Control
 from son_core.node import LEASE_S, NMS, RADIO, Node
 from son_lab import agent_name
@@ -13,7 +15,7 @@ from son_lab.system import Runtime
 from son_wire.radio import Pace, Radio
 
 PACE = Pace(period_s=0.0, deadline_s=20.0)  # the gateway's defaults
-PATIENCE_S = 2 * PACE.deadline_s  # for the gateway to run dry, which it cannot with a service down
+PATIENCE = 2  # deadlines, for the gateway to run dry, which it cannot with a service down
 RECONNECT_S = 2 * LEASE_S  # for all to notice that a service has stopped or started
 
 
@@ -24,6 +26,7 @@ class Services(Runtime):
     def __init__(self, gateway: Gateway, database: Path, control: Control, agents: int) -> None:
         super().__init__()
         self.gateway, self._database, self._control = gateway, database, control
+        self.adapter: RadioAdapter = gateway  # as the Radio server sees it
         self.agents = [agent_name(index) for index in range(agents)]
         self.names = [RADIO, NMS, *self.agents]
         self._stored: dict[str, set[float]] = defaultdict(set)
@@ -38,7 +41,7 @@ class Services(Runtime):
         node: Node
         if name == RADIO:
             self.gateway.start()
-            node = Radio(self.gateway, self.pace)
+            node = Radio(self.adapter, self.pace)
         elif name == NMS:
             node = RehearsedNms(self._database, self._control, len(self.agents), self, self.batched)
         else:
@@ -61,19 +64,19 @@ class Services(Runtime):
     def run(self) -> None:
         """Until the gateway has nothing more to tell."""
         self.gateway.idle = False
-        end_s = self.now_s + PATIENCE_S
+        end_s = self.now_s + PATIENCE * self.pace.deadline_s
         while RADIO in self.nodes and not self.gateway.idle and self.now_s < end_s:
             self.step(end_s)
 
     def run_for(self, duration_s: float) -> None:
         end_s = self.now_s + duration_s
-        while self.nodes and self.now_s < end_s:
+        while self.now_s < end_s:
             self.step(end_s)
 
     def step(self, end_s: float) -> None:
         """Fire the next timer that is due by then, and deliver all that follows from it."""
         self.deliver_mail()
-        if min(node.wake_s for node in self.nodes.values()) > end_s:
+        if min((node.wake_s for node in self.nodes.values()), default=inf) > end_s:
             self.now_s = end_s
         else:
             self.tick()

@@ -1,25 +1,22 @@
-"""The system in one process under a seeded schedule of faults. A seed replays exactly."""
+"""The services in one process under a seeded schedule of faults. A seed replays exactly."""
 
 import heapq
 from dataclasses import dataclass, field, replace
 from itertools import count
+from math import inf
 from random import Random
 
 import numpy as np
 
-from nms_central.central import Central, RoundRecord
-from nms_central.workflow import Unsaved, Workflow
-from nms_central.workflow.book import first_start
-from nms_central.workflow.records import OPEN_STATES, Records
-from son_agent.agent import Agent
 from son_core.measurements import Measurements
 from son_core.messages import Commands, Downlink, Uplink
-from son_core.node import NMS, RADIO
-from son_lab.system import System
-from son_wire.radio import Pace, Radio
+from son_core.node import RADIO
+from son_lab.rehearsal.services import Services
+from son_wire.radio import Pace
+from tests.system.watch import Watch
 
-PACE = Pace(period_s=1.0, deadline_s=1.0)
-AGENTS = 4
+PACE = Pace(period_s=0.0, deadline_s=1.0)
+ROUND_S = 1.0  # of the services' own time
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Rates:
     delay: float = 0.0  # which also reorders
     duplicate: float = 0.0
     lie: float = 0.0  # a message with wild orders, a broken model or update, or others' cells
-    blank: float = 0.0  # a cell's counters are missing
+    blank: float = 0.0  # a cell's counters are missing; these two only in a bare simulator
     disobey: float = 0.0  # the equipment ignores or clamps a command
     crash: float = 0.0
     freeze: float = 0.0
@@ -49,110 +46,112 @@ class Process:
     offset_s: float
     speed: float
     runs_from_s: float = 0.0
-    dead: bool = False
     inbox: list = field(default_factory=list)  # what came while it was frozen
 
 
-class Equipment:
-    """A simulator that now and then reports nothing, and does not do as it is told."""
+class Watched:
+    """Shows the watcher all that passes between the Radio server and the gateway."""
 
-    def __init__(self, simulator, chaos):
+    def __init__(self, gateway, watch):
+        self.gateway, self._watch = gateway, watch
+
+    def __getattr__(self, name):
+        return getattr(self.gateway, name)
+
+    def measure(self, with_reports):
+        window = self.gateway.measure(with_reports)
+        self._watch.measured(window)
+        return window
+
+    def apply(self, changes):
+        self._watch.committed(changes)
+        return self.gateway.apply(changes)
+
+
+class BareSimulator:
+    """In the gateway's place. Now and then it reports nothing, or does not do as it is told."""
+
+    def __init__(self, simulator):
         self.describe, self.read_back = simulator.describe, simulator.read_back
-        self._simulator, self._chaos = simulator, chaos
+        self._simulator, self.chaos = simulator, None
+
+    def start(self):
+        """It outlives the Radio server."""
 
     def measure(self, with_reports):
         window = self._simulator.measure(with_reports)
         seen = window.measurements
-        blank = self._draw(len(seen), self._chaos.rates.blank)
+        blank = self._draw(len(seen), self.chaos.rates.blank)
         missing = replace(
             Measurements.missing(seen.cell), tilt_deg=seen.tilt_deg, power_dbm=seen.power_dbm
         )
         seen = Measurements.concat([seen.take(~blank), missing.take(blank)])
-        window = replace(window, measurements=seen.take(seen.cell.argsort()))
-        self._chaos.watch.measured(window)
-        return window
+        return replace(window, measurements=seen.take(seen.cell.argsort()))
 
     def apply(self, changes):
-        self._chaos.watch.committed(changes, self.read_back())
-        ignored, clamped = (self._draw(len(changes), self._chaos.rates.disobey) for _ in range(2))
-        ignored |= changes.cell == self._chaos.watch.jammed
+        ignored, clamped = (self._draw(len(changes), self.chaos.rates.disobey) for _ in range(2))
+        ignored |= changes.cell == self.chaos.watch.jammed
         halfway_deg = ((changes.tilt_deg + changes.old_tilt_deg) / 2).round(1)
         changes = replace(changes, tilt_deg=np.where(clamped, halfway_deg, changes.tilt_deg))
         return self._simulator.apply(changes.take(~ignored))
 
     def _draw(self, size, rate):
-        return np.array([self._chaos.random.random() < rate for _ in range(size)], dtype=bool)
+        return np.array([self.chaos.random.random() < rate for _ in range(size)], dtype=bool)
 
 
-class Disk:
-    """All that survives a crash of the NMS."""
+class Chaos(Services):
+    """Faults begin when `rates` is set. An NMS that stops loses all that it has not written."""
 
-    def __init__(self, network):
-        self.saved, self.records, self.models, self.windows = first_start(network), {}, {}, []
+    pace = PACE
+    batched = False
 
-    def write(self, record):
-        if isinstance(record, RoundRecord):
-            self.windows.append(record.window)
-            self.models |= {model.name: model for model in record.models}
-        elif isinstance(record, Unsaved):
-            for rows in record.records:
-                self.records |= {id_: (rows, row) for row, id_ in enumerate(rows.id.tolist())}
-            alarms = set(self.saved.alarms)
-            for kind, cell, detail, _ in record.alarms:
-                (alarms.add if detail else alarms.discard)((kind, cell))
-            news = {name: getattr(record, name) for name in ("motion", "policy", "cell_policy")}
-            news = {name: value for name, value in news.items() if value}
-            self.saved = replace(self.saved, alarms=frozenset(alarms), **news)
-
-    def restart(self, control):
-        def workflow(network, limits):
-            still_open = [
-                rows.take([row])
-                for rows, row in self.records.values()
-                if rows.state[row] in OPEN_STATES
-            ]
-            saved = replace(
-                self.saved,
-                time_s=self.windows[-1].time_s if self.windows else 0.0,
-                next_id=max(self.records, default=0) + 1,
-                open_records=Records.concat([self.saved.open_records, *still_open]),
-            )
-            restored = Workflow(network, limits, saved)
-            for window in self.windows if limits.verify else ():
-                restored.judge.observe(window.time_s, window.duration_s, window.measurements)
-            return restored
-
-        last_round = self.windows[-1].round if self.windows else -1
-        return Central(control, self.models.values(), 0, last_round, workflow)
-
-
-class Chaos(System):
-    def __init__(self, simulator, control, seed, watch):
-        """Faults begin when `rates` is set. `watch` is told of all that happens."""
-        self.random, self.rates, self.watch = Random(seed), Rates(), watch
-        super().__init__(Equipment(simulator, self), control, AGENTS, pace=PACE)
-        self.disk = Disk(self.radio.network)
-        self.processes = {name: self._process() for name in self.nodes}
+    def __init__(self, gateway, database, control, agents):
+        super().__init__(gateway, database, control, agents)
+        self.random, self.rates, self.watch = Random(control.seed), Rates(), Watch(database)
+        self.adapter = Watched(gateway, self.watch)
+        self._processes = {}
+        self._restart_s = {}  # of those that have crashed
         self._cut_until_s = {}
         self._in_flight, self._order = [], count()
 
-    def run_for(self, rounds):
-        for _ in range(rounds):
-            self._strike()
-            end_s = self.now_s + PACE.period_s
-            while self._next_event(end_s):
-                pass
-            self.now_s = end_s
+    def start(self, name):
+        self._processes[name] = Process(
+            self.random.uniform(0, 1e6), self.random.uniform(0.95, 1.05)
+        )
+        super().start(name)
+        if name == RADIO:
+            self.watch.radio_started(self.gateway.describe())
 
-    def operate(self, action, *arguments):
-        """Act as an operator would. It is acknowledged, with True, once it is stored."""
-        if self.processes[NMS].runs_from_s > self.now_s or self.processes[NMS].dead:
-            return False
-        if not self.central.workflow:
-            return False
-        action(self.central.workflow.book, *arguments)
-        self.send(NMS, self.central.settle(self._clock_s(NMS)))
-        return True
+    def stop(self, name):
+        self._restart_s.pop(name, None)
+        self.watch.struck(name)
+        super().stop(name)
+
+    def run(self):
+        """Faults strike whenever the gateway has something to do."""
+        self.run_round()
+        if not self.gateway.idle:
+            super().run()
+
+    def run_round(self):
+        self._strike()
+        self.gateway.idle = False
+        self.run_for(ROUND_S)
+
+    def clock_s(self, name):
+        return self._processes[name].offset_s + self._processes[name].speed * self.now_s
+
+    def step(self, end_s):
+        timers = [(self._due_s(name), name) for name in self.nodes]
+        timers += [(due_s, name) for name, due_s in self._restart_s.items()]
+        due_s, name = min(timers, default=(inf, ""))
+        mail_s = self._in_flight[0][0] if self._in_flight else inf
+        self.now_s = max(self.now_s, min(due_s, mail_s, end_s))
+        if mail_s <= self.now_s:
+            while self._in_flight and self._in_flight[0][0] <= self.now_s:
+                self.deliver(*heapq.heappop(self._in_flight)[2:])
+        elif due_s <= self.now_s:
+            self._wake(name)
 
     def post(self, sender, to, message):
         chance, rates = self.random.random, self.rates
@@ -167,71 +166,46 @@ class Chaos(System):
             heapq.heappush(self._in_flight, entry)
 
     def store(self, record):
-        self.watch.stored(record)
-        self.disk.write(record)
+        self.watch.journalled(record)
 
     def deliver(self, sender, to, message):
-        process = self.processes[to]
-        if process.runs_from_s > self.now_s:
-            process.inbox.append((sender, to, message))
+        if to not in self.nodes:
+            return
+        if self.is_frozen(to):
+            self._processes[to].inbox.append((sender, to, message))
         else:
             self.watch.received(sender, to, message, self.now_s)
-            self.send(to, self.nodes[to].receive(sender, message, self._clock_s(to)))
+            self.send(to, self.nodes[to].receive(sender, message, self.clock_s(to)))
 
-    def _process(self):
-        return Process(self.random.uniform(0, 1e6), self.random.uniform(0.95, 1.05))
-
-    def _clock_s(self, name):
-        return self.processes[name].offset_s + self.processes[name].speed * self.now_s
+    def is_frozen(self, name):
+        return self._processes[name].runs_from_s > self.now_s
 
     def _due_s(self, name):
-        process = self.processes[name]
-        if process.dead or process.inbox:
+        process = self._processes[name]
+        if process.inbox:
             return process.runs_from_s
         return max(
             (self.nodes[name].wake_s - process.offset_s) / process.speed, process.runs_from_s
         )
 
-    def _next_event(self, end_s):
-        if not self._in_flight or self._in_flight[0][0] > self.now_s:
-            due_s, name = min((self._due_s(name), name) for name in self.nodes)
-            if not self._in_flight or due_s < self._in_flight[0][0]:
-                return due_s < end_s and self._wake(name, due_s)
-            if self._in_flight[0][0] >= end_s:
-                return False
-        self.now_s, _, *mail = heapq.heappop(self._in_flight)
-        self.deliver(*mail)
-        return True
-
-    def _wake(self, name, due_s):
-        self.now_s, process = max(self.now_s, due_s), self.processes[name]
-        if process.dead:
-            self._restart(name)
-        elif process.inbox:
-            self.deliver(*process.inbox.pop(0))
+    def _wake(self, name):
+        if self._restart_s.pop(name, None):
+            self.start(name)
+        elif inbox := self._processes[name].inbox:
+            self.deliver(*inbox.pop(0))
         else:
             node = self.nodes[name]
-            self.send(name, node.tick(max(self._clock_s(name), node.wake_s)))
-        return True
-
-    def _restart(self, name):
-        self.processes[name] = self._process()
-        self.watch.restarted(name)
-        if name == NMS:
-            self.nodes[name] = self.central = self.disk.restart(self.central.control)
-        elif name == RADIO:
-            self.nodes[name] = self.radio = Radio(self.radio.adapter, PACE)
-        else:
-            self.nodes[name] = Agent()
+            self.send(name, node.tick(max(self.clock_s(name), node.wake_s)))
 
     def _strike(self):
-        random, names = self.random, list(self.nodes)
-        for rate, dies in (self.rates.crash, True), (self.rates.freeze, False):
-            if random.random() < rate:
-                process = self.processes[name := random.choice(names)]
-                process.runs_from_s = max(process.runs_from_s, self.now_s + random.uniform(0.1, 9))
-                process.dead |= dies
-                self.watch.struck(name)
+        random, names = self.random, self.names
+        if random.random() < self.rates.crash and (name := random.choice(names)) in self.nodes:
+            self.stop(name)
+            self._restart_s[name] = self.now_s + random.uniform(0.1, 9)
+        if random.random() < self.rates.freeze:
+            process = self._processes[name := random.choice(names)]
+            process.runs_from_s = max(process.runs_from_s, self.now_s + random.uniform(0.1, 9))
+            self.watch.struck(name)
         if random.random() < self.rates.partition:
             victim, until_s = random.choice(names), self.now_s + random.uniform(1, 9)
             for other in random.sample(names, random.randint(1, len(names))):

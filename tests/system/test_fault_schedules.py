@@ -1,138 +1,224 @@
-"""The invariants under seeded faults. `make faults` runs 1,000 schedules; the default is 24."""
+"""The invariants under seeded faults. `make faults` runs 1,000 schedules; the default is 24.
+
+They run behind the real gateway. A few more run on the bare simulator, where cells may explore.
+"""
 
 import os
 from collections import Counter
-from dataclasses import replace
+from contextlib import closing, suppress
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
 
 from nms_central.workflow import actions
+from nms_central.workflow.actions import ConflictError
 from simulator.build import build_simulator
 from simulator.scenario import load_scenario
 from son_core.changes import Changes
-from son_core.limits import Limits
 from son_core.messages import Control, Holders
-from son_core.node import NMS
-from tests.system.chaos import AGENTS, Chaos, Rates
-from tests.system.watch import Watch
+from son_core.node import NMS, RADIO
+from son_lab.rehearsal import DAY_S, HOUR_S, NO_FAULTS, Conditions, Faults, Rehearsal
+from son_lab.rehearsal.incidents import CLOCK_WRONG_FOR_S
+from tests.system.chaos import PACE, BareSimulator, Chaos, Rates
 
 SEEDS = range(int(os.environ.get("FAULT_SCHEDULES", 24)))
-FAULTY_ROUNDS, HEALING_ROUNDS = 40, 45
+AGENTS = 3
+# By the counters' period: days of history, and days of faults.
+LENGTHS = {"15m": (1, 0.375), "1h": (2, 1.25), "1d": (7, 3.0)}
+CONTROLLERS = ("rlfnn", "load-rule", "rlfnn", "load-rule", "planner")
+OPERATOR_ACTS = 12  # times in a schedule
+FAULTY_ROUNDS, HEALING_ROUNDS = 40, 45  # on the bare simulator
 
 
-def start(scenario, controller, seed):
-    simulator = build_simulator(scenario, seed, 1000)
-    chaos = Chaos(simulator, Control(controller, seed=seed), seed, Watch(simulator.describe()))
-    return simulator, chaos
+def drawn_faults(random, days):
+    """Files and changes fail up to eight times as often as usual. Incidents come once or twice."""
+    return Faults(
+        **{
+            name: random.choice([0, 0.5, 1]) * (2 * 7 / days if "week" in name else 8 * usual)
+            for name, usual in asdict(Faults()).items()
+        }
+    )
 
 
-def play(seed):
-    simulator, chaos = start(load_scenario("hotspots"), "rlfnn", seed)
-    chaos.watch.jammed = chaos.random.randrange(len(chaos.watch.cells))
-    chaos.run_for(2)
-    start_kbps = simulator.figures()["user_kpi_kbps"]
-    chaos.rates = Rates.drawn(chaos.random)
-    before_lock = chaos.random.randrange(FAULTY_ROUNDS)
-    chaos.run_for(before_lock)
-    cell = chaos.random.randrange(len(chaos.watch.cells))
-    if chaos.operate(actions.set_cells, np.array([cell]), {"locked": True}):
-        chaos.watch.acknowledged_lock(cell)
-    chaos.run_for(FAULTY_ROUNDS - before_lock)
-    chaos.rates, chaos.watch.jammed = Rates(), None
-    chaos.run_for(HEALING_ROUNDS)
-    return chaos, simulator.figures()["user_kpi_kbps"] / start_kbps
+def operate(rehearsal, random):
+    """Change, roll back, lock or acknowledge. What the NMS refuses or is down for is dropped."""
+    operator, world, chaos = rehearsal.operator, rehearsal.world, rehearsal.services
+    cell, kind = random.randrange(len(world.cells)), random.random()
+    if chaos.is_frozen(NMS):
+        return
+    with suppress(ConflictError):
+        book = operator.live.book
+        if kind < 0.65:
+            tilt_deg, power_dbm = book.heading(operator.rows(cell))
+            turn_deg, rise_db = random.choice([(1, 0), (-1, 0), (0, 1), (1, -1)])
+            operator.change(cell, tilt_deg + turn_deg, power_dbm + rise_db)
+        elif kind < 0.8 and book.applied:
+            last = book.applied.rows.take([book.applied.rows.id.argmax()])
+            operator.act(lambda _: actions.roll_back(book, last, "operator", "a test"))
+        elif kind < 0.9:
+            operator.acknowledge()
+        else:
+            rows = operator.rows(cell)
+            operator.act(lambda _: actions.set_cells(book, rows, {"locked": True}))
+            chaos.watch.acknowledged_lock(world.names[cell])
+
+
+def rehearse(seed):
+    """One schedule behind the gateway, with all its checks. Gives the watcher."""
+    random, period = Random(f"schedule {seed}"), list(LENGTHS)[seed % 3]
+    history_days, days = LENGTHS[period]
+    conditions = Conditions(
+        ("files", "o1")[seed % 2],
+        period,
+        days,
+        history_days,
+        histogram=random.random() < 0.5,
+        faults=drawn_faults(random, days),
+        users_per_cell_hour=60,
+        reports_per_cell_week=400,
+        agents=AGENTS,
+    )
+    scenario = load_scenario("hotspots").changed(layout={"sites": 4, "wrap": False})
+    control = Control(CONTROLLERS[seed % 5], seed=seed)
+    with Rehearsal(scenario, control, conditions, make_services=Chaos) as rehearsal:
+        chaos = rehearsal.services
+        chaos.watch.true_time = lambda: rehearsal.now_s
+        chaos.rates = Rates.drawn(random)
+        for _ in range(OPERATOR_ACTS):
+            operate(rehearsal, random)
+            rehearsal.run_for(days * DAY_S / OPERATOR_ACTS)
+        chaos.watch.seen.update(incident.kind for incident in rehearsal.incidents.log)
+
+        chaos.rates = Rates()
+        rehearsal.counters.faults = chaos.gateway.equipment.faults = NO_FAULTS
+        chaos.run_for(10.0)
+        rehearsal.run_for(CLOCK_WRONG_FOR_S[1])  # the longest of the incidents
+        # A file that has only just come may still be waiting for the rest of its period.
+        missing = set(rehearsal.outcome().periods_missing)
+        rehearsal.run_for(HOUR_S)
+        outcome = rehearsal.outcome()
+        lost = missing & set(outcome.periods_missing)
+        assert not lost, f"11: {len(lost)} counter periods were lost, such as {min(lost)}"
+        chaos.watch.seen["periods"] += outcome.periods_stored
+        if RADIO in chaos.nodes:  # it may just be taking up a new sheet
+            assert_agents_share_the_cells(chaos)
+        return chaos.watch
+
+
+def assert_agents_share_the_cells(chaos):
+    chaos.run_for(2.0)
+    assert set(chaos.watch.holder) == set(chaos.agents)
+    workflow = chaos.nms.central.workflow
+    names = workflow.book.network.cells.cell_id
+    assert set(names[workflow.rules.locked]) >= chaos.watch.locked & set(names), "8: a lock is lost"
+
+
+def explore(seed):
+    """One schedule on the bare simulator, with all its checks. Gives the watcher."""
+    simulator = build_simulator(load_scenario("hotspots"), seed, 1000)
+    bare, control = BareSimulator(simulator), Control("rlfnn", seed=seed)
+    with (
+        TemporaryDirectory() as folder,
+        closing(Chaos(bare, Path(folder, "son.db"), control, AGENTS)) as chaos,
+    ):
+
+        def play_rounds(count):
+            for _ in range(count):
+                chaos.run_round()
+                if chaos.nms and not chaos.is_frozen(NMS):
+                    chaos.nms.flush()  # as its timer would
+
+        bare.chaos, chaos.pace = chaos, replace(PACE, period_s=1.0)
+        for name in chaos.names:
+            chaos.start(name)
+        chaos.watch.jammed = chaos.random.randrange(len(simulator.tilt_deg))
+        play_rounds(3)
+        start_kbps = simulator.figures()["user_kpi_kbps"]
+        chaos.rates = Rates.drawn(chaos.random)
+        play_rounds(FAULTY_ROUNDS)
+        chaos.rates, chaos.watch.jammed = Rates(), None
+        play_rounds(HEALING_ROUNDS)
+
+        rounds_done = chaos.nodes[RADIO].rounds_done
+        chaos.notices.clear()
+        play_rounds(4)
+        assert not chaos.notices and chaos.nodes[RADIO].rounds_done - rounds_done >= 3
+        assert_agents_share_the_cells(chaos)
+        central = chaos.nms.central
+        read = central.window.measurements
+        np.testing.assert_array_equal(central.workflow.book.motion.tilt_deg, read.tilt_deg)
+        assert simulator.figures()["user_kpi_kbps"] > 1.1 * start_kbps
+        return chaos.watch
+
+
+@cache
+def watched(play, seed):
+    watch = play(seed)
+    return watch.seen, watch.trace.digest()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_invariant_breaks_and_the_network_converges(seed):
-    chaos, gain = play(seed)
-    central, rounds_done = chaos.central, chaos.radio.rounds_done
-    chaos.notices.clear()
-    chaos.run_for(4)
-    assert not chaos.notices and chaos.radio.rounds_done - rounds_done >= 3
-    assert len(set(chaos.watch.holder)) == AGENTS and all(chaos.watch.holder)
-    assert set(np.flatnonzero(central.workflow.rules.locked)) == chaos.watch.locked
-    read = central.window.measurements
-    np.testing.assert_array_equal(central.workflow.book.motion.tilt_deg, read.tilt_deg)
-    assert gain > 1.1
+def test_no_invariant_breaks_behind_the_gateway(seed):
+    seen, _ = watched(rehearse, seed)
+    assert seen["periods"]
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 12])
-def test_a_schedule_replays_exactly(seed):
-    (one, one_gain), (other, other_gain) = play(seed), play(seed)
-    assert (one.watch.trace.digest(), one_gain) == (other.watch.trace.digest(), other_gain)
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 6])
+def test_no_invariant_breaks_while_exploring_and_the_network_converges(seed):
+    seen, _ = watched(explore, seed)
+    assert seen["averages"]
 
 
-def test_the_schedules_reach_every_check():
-    seen = sum((play(seed)[0].watch.seen for seed in range(4)), Counter())
-    assert all(
-        seen[name]
-        for name in ("writes", "averages", "trespasses", "blank cells", "jammed moves", "refused")
-    )
+@pytest.mark.parametrize("play", [rehearse, explore])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 24 + 1])
+def test_a_schedule_replays_exactly(play, seed):
+    assert play(seed).trace.digest() == watched(play, seed)[1]
 
 
-def share_rolled_back(harmful, seed):
-    """Of changes to every cell. Faults strike before them, and while their verdict is awaited."""
-    scenario = load_scenario("field").changed(
-        cells={"tilt_deg": 13, "power_dbm": 43},
-        users={"redrawn": 2000},
-        surges=[] if harmful else [{"from_round": 112, "until_round": 140, "factor": 2}],
-    )
-    simulator, chaos = start(scenario, "fixed", seed)
-    rates, every = replace(Rates.drawn(chaos.random), disobey=0.0), np.arange(21)
-
-    def play_rounds(faulty, healthy):
-        chaos.rates = rates
-        chaos.run_for(faulty)
-        chaos.rates = Rates()
-        chaos.run_for(healthy)
-
-    play_rounds(30, 80)
-    limits, chaos.watch.steps = Limits(verify=True), (np.inf, np.inf)
-    policy = replace(chaos.central.workflow.book.scope.policy, limits=limits)
-    assert chaos.operate(lambda book: book.set_policy(policy))
-    chaos.send(NMS, chaos.central.reissue(chaos.now_s))
-    chaos.run_for(2)
-    wanted = np.full(21, 22.0 if harmful else 13.1), np.full(21, 34.0 if harmful else 43.0)
-    assert chaos.operate(actions.change_by_hand, limits, every, wanted, "me", "")
-    chaos.run_for(2)
-    play_rounds(20, 110)
-    assert chaos.watch.seen["applied"] >= len(every)
-    return (simulator.tilt_deg == 13).mean()
-
-
-@pytest.mark.timeout(1800)
-@pytest.mark.parametrize("harmful", [True, False])
-def test_despite_faults_harm_is_rolled_back_and_a_surge_alone_is_not(harmful):
-    """Invariant 9. A verdict is statistical, so this one holds as a rate."""
-    seeds = range(not harmful, max(len(SEEDS) // 12, 4), 2)
-    share = np.mean([share_rolled_back(harmful, seed) for seed in seeds])
-    assert share >= 0.95 if harmful else share < 0.05
+@pytest.mark.parametrize(
+    ("play", "seeds", "wanted"),
+    [
+        (
+            rehearse,
+            24,
+            {"writes", "trespasses", "blank cells", "second moves", "refused", "rolled_back"}
+            | {"cell added", "cell renamed", "cell removed", "engineer's edit", "clock jump"},
+        ),
+        (explore, 4, {"writes", "averages", "trespasses", "blank cells", "jammed moves"}),
+    ],
+)
+def test_the_schedules_reach_every_check(play, seeds, wanted):
+    seen = sum((watched(play, seed)[0] for seed in range(seeds)), Counter())
+    assert not wanted - seen.keys()
 
 
 def no_guard(orders, *_):
     return Changes(*list(vars(orders).values())[:5]), None
 
 
+def lets_a_lone_cell_pass(holders, agent, epoch, cell, allow=Holders.allow):
+    return allow(holders, agent, epoch, cell) | (len(cell) == 1)
+
+
+def checks_only_the_shape(update, model, _):
+    return "" if update.total.shape == model.values.shape else "shape"
+
+
 @pytest.mark.parametrize(
-    ("target", "broken", "invariant"),
+    ("play", "target", "broken", "invariant"),
     [
-        ("son_agent.agent.check_orders", no_guard, "^1"),
-        ("son_core.messages.Holders.allow", None, "^2"),
-        (
-            "nms_central.averaging._fault",
-            lambda update, model, _: "" if update.total.shape == model.values.shape else "shape",
-            "^7",
-        ),
+        (rehearse, "son_agent.agent.check_orders", no_guard, "^1:"),
+        (rehearse, "son_core.messages.Holders.allow", lets_a_lone_cell_pass, "^2"),
+        (explore, "nms_central.averaging._fault", checks_only_the_shape, "^7"),
+        (rehearse, "nms_central.nms.Nms._stores_intent", lambda _: False, "^8"),
     ],
 )
-def test_a_broken_defence_is_noticed(monkeypatch, target, broken, invariant):
-    allow = Holders.allow
-
-    def lets_a_lone_cell_pass(holders, agent, epoch, cell):
-        return allow(holders, agent, epoch, cell) | (len(cell) == 1)
-
-    monkeypatch.setattr(target, broken or lets_a_lone_cell_pass)
+def test_a_broken_defence_is_noticed(monkeypatch, play, target, broken, invariant):
+    monkeypatch.setattr(target, broken)
     with pytest.raises(AssertionError, match=invariant):
-        list(map(play, range(10)))
+        list(map(play, range(24)))
