@@ -3,6 +3,7 @@
 from son_lab.rehearsal.conditions import DAY_S, HOUR_S, NO_FAULTS, PERIODS_S, Conditions, Faults
 from son_lab.rehearsal.outcome import Outcome
 from son_lab.rehearsal.rehearsal import Rehearsal
+from son_lab.rehearsal.tuning import well_tuned
 
 __all__ = [
     "DAY_S",
@@ -13,4 +14,5 @@ __all__ = [
     "Faults",
     "Outcome",
     "Rehearsal",
+    "well_tuned",
 ]

@@ -35,7 +35,6 @@ class CounterExport:
         self.on_sheet: set[str] = set()  # the cells that the gateway has been told of
         # For each of those, the ends of the periods that have reached the gateway's folder.
         self.delivered: dict[str, set[float]] = defaultdict(set)
-        self.under_way = 0  # files
 
     def count(self, sums: Sums, end_s: float) -> None:
         """Take in a round that ends at this time."""
@@ -76,7 +75,6 @@ class CounterExport:
 
     def _send(self, rows: Sequence[Row], delay_s: float) -> None:
         if rows:
-            self.under_way += 1
             self._timeline.after(delay_s, partial(self._write, rows))
 
     def _write(self, rows: Sequence[Row]) -> None:
@@ -90,7 +88,6 @@ class CounterExport:
             suffix, text = "csv", counter_files.table(rows, counters)
         path = self._folders.counters / f"counters-{number:06}.{suffix}"
         deliver(path, text.encode(), self._timeline.now_s)
-        self.under_way -= 1
         for row in rows:
             if row.cell_id in self.on_sheet:
                 self.delivered[row.cell_id].add(row.end_s)
