@@ -61,8 +61,11 @@ class Gateway:
     def read_back(self) -> Settings:
         return self.adapter.read_back()
 
+    def true_time_s(self) -> float:
+        return self._timeline.now_s
+
     def _clock(self) -> float:
-        return self._timeline.now_s + self.clock_error_s
+        return self.true_time_s() + self.clock_error_s
 
     def _setup(self, **more: Any) -> Setup:
         folders, conditions = self._folders, self._conditions

@@ -42,13 +42,20 @@ class InlinePlanner(PlannerProcess):
 
 class RehearsedNms(Nms):
     def __init__(
-        self, path: Path, control: Control, agents: int, runtime: Runtime, batched: bool
+        self,
+        path: Path,
+        control: Control,
+        agents: int,
+        runtime: Runtime,
+        wall_clock: Callable[[], float],
+        batched: bool,
     ) -> None:
         """If `batched`, routine writes wait in memory until `save`, which is much faster."""
         self._runtime, self._batched = runtime, batched
         database = Database(f"sqlite:///{path}")
         database.open()
         super().__init__(database, control, agents, RETENTION)
+        self.central._wall_clock = wall_clock
         self.host.remote = lambda to, message: runtime.post(NMS, to, message)
         self.planner = InlinePlanner(lambda sender, plan: runtime.post(sender, NMS, plan))
 
@@ -76,7 +83,7 @@ class RehearsedNms(Nms):
         if self.live:
             cell_id = self.live.network.cells.cell_id
             with self.database.read() as connection:
-                for sample in History(connection, self.live.slots).recent(inf):
+                for sample in History(connection, self.live.slots).between(-inf, inf, 0):
                     for name in cell_id[np.isfinite(sample.figure("users"))].tolist():
                         ends_s[name].add(round(sample.time_s))
         return ends_s

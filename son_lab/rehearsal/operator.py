@@ -78,6 +78,14 @@ class Operator:
         )
 
     def acknowledge(self) -> None:
-        """Every alarm that ends when somebody has seen it."""
-        every = np.arange(len(self.live.network.cells))
-        self.act(lambda live: live.book.clear(actions.PASSING_ALARMS, every))
+        """Every alarm. That accepts the changes that could not be judged."""
+
+        def acknowledge_all(live: Live) -> None:
+            for kind, cell in sorted(live.book.alarms):
+                actions.acknowledge(live.book, kind, np.array([cell]), ACTOR)
+
+        self.act(acknowledge_all)
+
+    def release(self) -> None:
+        """Give every cell that is on hold, such as a new or renamed one, to the controller."""
+        self.act(lambda live: actions.release(live.book, np.arange(len(live.network.cells))))

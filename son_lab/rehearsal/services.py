@@ -43,7 +43,8 @@ class Services(Runtime):
             self.gateway.start()
             node = Radio(self.adapter, self.pace)
         elif name == NMS:
-            node = RehearsedNms(self._database, self._control, len(self.agents), self, self.batched)
+            agents, clock = len(self.agents), self.gateway.true_time_s
+            node = RehearsedNms(self._database, self._control, agents, self, clock, self.batched)
         else:
             node = Agent()
         self.nodes[name] = node

@@ -75,6 +75,9 @@ class BareSimulator:
         self.describe, self.read_back = simulator.describe, simulator.read_back
         self._simulator, self.chaos = simulator, None
 
+    def true_time_s(self):
+        raise AssertionError("the NMS never checks a simulator's clock")
+
     def start(self):
         """It outlives the Radio server."""
 
@@ -107,7 +110,11 @@ class Chaos(Services):
 
     def __init__(self, gateway, database, control, agents):
         super().__init__(gateway, database, control, agents)
-        self.random, self.rates, self.watch = Random(control.seed), Rates(), Watch(database)
+        self.random, self.rates, self.watch = (
+            Random(control.seed),
+            Rates(),
+            Watch(database, gateway.true_time_s),
+        )
         self.adapter = Watched(gateway, self.watch)
         self._processes = {}
         self._restart_s = {}  # of those that have crashed

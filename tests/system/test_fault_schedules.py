@@ -24,7 +24,9 @@ from son_core.messages import Control, Holders
 from son_core.node import NMS, RADIO
 from son_lab.rehearsal import DAY_S, HOUR_S, NO_FAULTS, Conditions, Faults, Rehearsal
 from son_lab.rehearsal.incidents import CLOCK_WRONG_FOR_S
+from son_wire.radio import Radio
 from tests.system.chaos import PACE, BareSimulator, Chaos, Rates
+from tests.system.watch import first_name
 
 SEEDS = range(int(os.environ.get("FAULT_SCHEDULES", 24)))
 AGENTS = 3
@@ -62,6 +64,7 @@ def operate(rehearsal, random):
             operator.act(lambda _: actions.roll_back(book, last, "operator", "a test"))
         elif kind < 0.9:
             operator.acknowledge()
+            operator.release()
         else:
             rows = operator.rows(cell)
             operator.act(lambda _: actions.set_cells(book, rows, {"locked": True}))
@@ -87,7 +90,6 @@ def rehearse(seed):
     control = Control(CONTROLLERS[seed % 5], seed=seed)
     with Rehearsal(scenario, control, conditions, make_services=Chaos) as rehearsal:
         chaos = rehearsal.services
-        chaos.watch.true_time = lambda: rehearsal.now_s
         chaos.rates = Rates.drawn(random)
         for _ in range(OPERATOR_ACTS):
             operate(rehearsal, random)
@@ -114,7 +116,7 @@ def assert_agents_share_the_cells(chaos):
     chaos.run_for(2.0)
     assert set(chaos.watch.holder) == set(chaos.agents)
     workflow = chaos.nms.central.workflow
-    names = workflow.book.network.cells.cell_id
+    names = np.array(list(map(first_name, workflow.book.network.cells.cell_id)))
     assert set(names[workflow.rules.locked]) >= chaos.watch.locked & set(names), "8: a lock is lost"
 
 
@@ -209,6 +211,11 @@ def checks_only_the_shape(update, model, _):
     return "" if update.total.shape == model.values.shape else "shape"
 
 
+def never_repeats(radio, next_window=Radio._next_window):
+    radio.unstored = None
+    return next_window(radio)
+
+
 @pytest.mark.parametrize(
     ("play", "target", "broken", "invariant"),
     [
@@ -216,6 +223,7 @@ def checks_only_the_shape(update, model, _):
         (rehearse, "son_core.messages.Holders.allow", lets_a_lone_cell_pass, "^2"),
         (explore, "nms_central.averaging._fault", checks_only_the_shape, "^7"),
         (rehearse, "nms_central.nms.Nms._stores_intent", lambda _: False, "^8"),
+        (rehearse, "son_wire.radio.Radio._next_window", never_repeats, "^11"),
     ],
 )
 def test_a_broken_defence_is_noticed(monkeypatch, play, target, broken, invariant):

@@ -1,6 +1,6 @@
 """Checks the invariants on everything that happens, with books of its own.
 
-It knows cells by name, because their rows change with the gateway's sheet.
+It knows cells by their first name, because their rows change with the gateway's sheet.
 """
 
 import hashlib
@@ -25,8 +25,13 @@ SKEW = 1.12  # the most that two clocks' speeds differ
 CLOCK_SLACK_S = 600.0  # the NMS believes a gateway's clock that is a few minutes off
 
 
+def first_name(name):
+    """The rehearsal renames a cell by adding an R."""
+    return name.rstrip("R")
+
+
 def setting(name, tilt_deg, power_dbm):
-    return name, round(tilt_deg, 2), round(power_dbm, 2)
+    return first_name(name), round(tilt_deg, 2), round(power_dbm, 2)
 
 
 def settings_of(table, network):
@@ -38,9 +43,8 @@ def settings_of(table, network):
 
 
 class Watch:
-    def __init__(self, database):
-        self._database = database
-        self.true_time = None  # gives the network's true time, where waits are checked
+    def __init__(self, database, true_time_s):
+        self._database, self._true_time_s = database, true_time_s
         self.seen = Counter()  # shows that the checks had something to check
         self.trace = hashlib.sha256()
         self.jammed = None  # a cell that has ignored every command
@@ -60,7 +64,7 @@ class Watch:
         self._locks_to_come = set()
 
     def acknowledged_lock(self, name):
-        self._locks_to_come.add(name)
+        self._locks_to_come.add(first_name(name))
 
     def radio_started(self, network):
         self._network, self._epoch = network, 0
@@ -163,7 +167,7 @@ class Watch:
         for change, cell, before in zip(
             changes.rows(), cells.rows(), read.take(changes.cell).rows(), strict=True
         ):
-            name = cell["cell_id"]
+            name = first_name(cell["cell_id"])
             new = setting(name, change["tilt_deg"], change["power_dbm"])
             old = setting(name, before["tilt_deg"], before["power_dbm"])
             restores = new in self._restores
@@ -177,12 +181,12 @@ class Watch:
                 move = abs(value - before[f"{kind}_{unit}"])
                 assert restores or move <= step + SLACK, "1: too large a step"
             last, written_s = self._last_write.get(name, (None, None))
-            if self.true_time and new != last:
+            if limits.wait_s and new != last:
                 if old == last and not restores:
                     self.seen["second moves"] += 1
-                    waited_s = self.true_time() - written_s
+                    waited_s = self._true_time_s() - written_s
                     assert waited_s >= limits.wait_s - CLOCK_SLACK_S, "1: too soon after the last"
-                self._last_write[name] = new, self.true_time()
+                self._last_write[name] = new, self._true_time_s()
 
     def _check_learning(self, agent, uplink):
         now = uplink.window.measurements
