@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import tzinfo
+from functools import lru_cache
 from math import nan
 from pathlib import Path
 
@@ -40,6 +41,10 @@ class CounterTables:
         self._directory = Directory(cells)
         names = [*options.columns.values(), *(n for each in SPELLINGS.values() for n in each)]
         self._known = set(map(values.squeeze, names))
+        # Every file has the same headers and cells.
+        self._is_known = lru_cache(2**12)(self._is_header)
+        self._place = lru_cache(2**12)(self._find_place)
+        self._cell = lru_cache(2**17)(self._find_cell)
 
     def read(self, path: Path, left_out: Counter[str]) -> list[Batch]:
         table = read_table(path, self._is_known)
@@ -71,10 +76,10 @@ class CounterTables:
             for time_s, rows in zip(ends_s.tolist(), np.split(order, starts[1:]), strict=False)
         ]
 
-    def _is_known(self, header: str) -> bool:
+    def _is_header(self, header: str) -> bool:
         return values.squeeze(header) in self._known or self._place(header) is not None
 
-    def _place(self, header: str) -> Place | None:
+    def _find_place(self, header: str) -> Place | None:
         bare = header.replace("%", "")
         is_marked = self._layout.load_scale(bare) == 0.01  # as in "RRU.PrbTotDl (%)"
         return self._layout.place(header) or (self._layout.place(bare) if is_marked else None)
@@ -84,7 +89,7 @@ class CounterTables:
             return table.require(header)
         return table.find(*SPELLINGS[field])
 
-    def _cell(self, text: str) -> int:
+    def _find_cell(self, text: str) -> int:
         cell = self._index.find("", text) if "=" in text else None
         return self._directory.cell(text) if cell is None else cell
 

@@ -50,9 +50,12 @@ class Layout:
         self._places = {name: Place(place) for place, name in enumerate(names)}
         self.width = self._singles = len(names)
         self._bins = self._place_histogram(counters.histogram)
-        self._cqi, self._efficiency = self._place_cqi(counters.cqi)
+        self._cqi, efficiency = self._place_cqi(counters.cqi)
+        self._levels = np.unique(efficiency, return_inverse=True)
         self.groups = self._singles + 2
-        self.place = lru_cache(2**16)(lambda name: self._places.get(_key(name)))
+
+    def place(self, name: str) -> Place | None:
+        return self._places.get(_key(name))
 
     def group(self, place: Ints) -> Ints:
         """A histogram is one group, since empty bins are often left out. Others stand alone."""
@@ -160,7 +163,7 @@ class Layout:
 
     def _cqi_percentiles(self, counts: Floats) -> Floats:
         """[share, cell]. Each level stands at the middle of its reports, with lines between."""
-        levels, level = np.unique(self._efficiency, return_inverse=True)
+        levels, level = self._levels
         result = np.full((2, len(counts)), np.nan)
         for cell in np.flatnonzero(counts.sum(axis=1) > 0):
             count = np.bincount(level, counts[cell])
@@ -189,6 +192,7 @@ def counts_of(text: str, width: int) -> list[float]:
         return [count for part in parts for count in counts_of(part, 1)]
 
 
+@lru_cache(2**16)
 def _key(name: str) -> str:
     """`Load (%)` and `load_pct` are the same."""
     return re.sub(r"[\s_()\[\]-]+", "", name.casefold().replace("%", "pct"))
