@@ -2,13 +2,19 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test faults lint proto pins
+.PHONY: demo test test-floors faults lint proto pins
 
 demo: .venv/installed
 	.venv/bin/son demo $(ARGS)
 
 test: .venv/installed-dev
 	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+# The tests that lean most on libraries, with each at the lowest version that pyproject.toml allows.
+FLOOR_TESTS = tests/files tests/nms/test_verdicts.py tests/gateway/test_pm.py \
+	tests/released/test_commands.py tests/released/test_databases.py
+test-floors: .venv-floors/installed
+	.venv-floors/bin/pytest -q -n 2 --dist worksteal $(FLOOR_TESTS) $(ARGS)
 
 # The fault tests at full length: about 10 minutes.
 faults: .venv/installed-dev
@@ -40,5 +46,12 @@ pins:
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/pip
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv-floors/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv --clear .venv-floors
+	grep -oE '"[^"]+>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-floors/pins.txt
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/pins.txt --editable '.[postgres,o1]' \
+		$$(grep -E '^(hypothesis|openpyxl|psutil|pytest|pytest-timeout|pytest-xdist)==' constraints.txt)
+	touch $@
 
 -include deploy/*.mk

@@ -10,24 +10,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def missing(reason):
+    """A test that lacks what it needs skips, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Public reference files, which are not ours to distribute."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the public reference data is not beside this checkout")
+        missing("the public reference data is not beside this checkout")
     return folder
 
 
 @pytest.fixture(scope="session")
 def program():
-    """Find a real program. Without it a test skips, except in CI."""
+    """Find a real program."""
 
     def find(name, *folders):
         path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
-        if found := shutil.which(name, path=path):
-            return found
-        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return shutil.which(name, path=path) or missing(f"{name} is not installed")
 
     return find
 
