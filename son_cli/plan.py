@@ -1,5 +1,7 @@
 """`son plan`, and files to try it on."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -72,16 +74,18 @@ def plan(
     for note in *(f"{sheet}: {warning}" for warning in cells.warnings), *heard.notes:
         typer.echo(note, err=True)
     limits = Limits(max_tilt_step_deg, max_power_step_db)
-    with spinner("Planning. The first run after an install also compiles, for about 10 s."):
-        done = offline.plan_sheet(cells, heard.required(), limits, options, state)
+    waiting = partial(typer.echo, f"Waiting for another `son plan` that uses {state}", err=True)
+    with offline.locked_state(state, waiting) if state else nullcontext():
+        with spinner("Planning. The first run after an install also compiles, for about 10 s."):
+            done = offline.plan_sheet(cells, heard.required(), limits, options, state)
 
-    texts = {out: done.as_csv()}
-    texts |= {report: words.page(done)} if report else {}
-    texts |= {new_sheet: cells.updated_csv(*done.settings)} if new_sheet else {}
-    if state:
-        done.save_state(state)
-    for path, text in texts.items():
-        write_atomic(path, text)
+        texts = {out: done.as_csv()}
+        texts |= {report: words.page(done)} if report else {}
+        texts |= {new_sheet: cells.updated_csv(*done.settings)} if new_sheet else {}
+        if state:
+            done.save_state(state)
+        for path, text in texts.items():
+            write_atomic(path, text)
     typer.echo("\n".join([*words.finding_lines(done), words.headline(done)]), err=True)
     typer.echo(f"Wrote {', '.join(map(str, texts))}", err=True)
 

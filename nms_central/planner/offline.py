@@ -1,9 +1,12 @@
 """Planning from files alone."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from nms_central.planner.memory import Memory
 from nms_central.planner.options import Options
@@ -17,6 +20,7 @@ from son_core.measurements import Measurements, Reports
 from son_core.network import Network
 
 STATE_FILE = "planner.npz"
+LOCK_FILE = "planner.lock"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,20 @@ class FilePlan:
         folder.mkdir(parents=True, exist_ok=True)
         # It holds where phones were.
         write_atomic(folder / STATE_FILE, self.outcome.memory.to_bytes(), mode=0o600)
+
+
+@contextmanager
+def locked_state(folder: Path, on_wait: Callable[[], object]) -> Iterator[None]:
+    """Hold this from reading the state to saving it, or one run overwrites another's reports."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK_FILE)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def plan_sheet(

@@ -1,13 +1,18 @@
 import io
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from typer.testing import CliRunner
 
+from nms_central.planner.memory import Memory
 from son_cli.main import app
 from son_core.errors import InputError
 from son_core.files.sheet import read_sheet
+from tests.gateway.rig import SON
 
 
 def rewrite(path, change):
@@ -77,6 +82,23 @@ def test_power_that_was_cut_may_return_but_never_pass_its_first_value(son_plan, 
     rewrite(folder / "reports.csv", lambda rows: rows[1:])
     plan, _ = son_plan("--state", "state", "--set", "power_price=0")
     assert max(float(row["new_power_dbm"]) for row in plan) == 46
+
+
+def test_two_runs_on_one_state_take_turns_and_keep_both_sets_of_reports(folder):
+    header, *rows = (folder / "reports.csv").read_text().splitlines()
+    runs = []
+    with FileLock(folder / "state" / "planner.lock"):  # until both have arrived
+        for name, own in (("a", rows[:300]), ("b", rows[300:500])):
+            (folder / f"{name}.csv").write_text("\n".join([header, *own]))
+            options = ["--reports", f"{name}.csv", "--out", f"plan-{name}.csv", "--state", "state"]
+            command = [sys.executable, *SON, "plan", "cells.csv", *options]
+            runs.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        waited = [any(line.startswith("Waiting for") for line in run.stderr) for run in runs]
+    for run in runs:
+        said = run.communicate()[1]
+        assert run.returncode == 0, said
+    memory = Memory.from_bytes((folder / "state" / "planner.npz").read_bytes(), "state")
+    assert (len(memory.history), waited) == (500, [True, True])
 
 
 def other_version(data):
