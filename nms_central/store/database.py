@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Engine, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from nms_central.store import schema
@@ -17,10 +18,21 @@ from son_core.errors import InputError
 MIGRATIONS = Path(__file__).parent / "migrations"
 TIMEOUT_S = 5
 ROWS_PER_STATEMENT = 250
+SQLITE_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")  # how the names of such errors begin
 
 
 class SupersededError(InputError):
     """Another NMS has taken the database over, so this one must stop."""
+
+
+class DamagedError(InputError, SQLAlchemyError):
+    """A SQLite file cannot be read. Waiting does not mend it, and writing could make it worse."""
+
+    def __init__(self, detail: object) -> None:
+        super().__init__(
+            f"the database is damaged ({detail}). "
+            "Restore it from a backup, or move it away to start afresh."
+        )
 
 
 class Database:
@@ -32,6 +44,8 @@ class Database:
     def open(self) -> None:
         """Bring the tables up to date, in one transaction, and become their one writer."""
         with self.engine.begin() as connection:
+            if connection.dialect.name == "sqlite":
+                _check_pages(connection)
             if _revision(connection) != schema.REVISION:
                 self._migrate(connection)
             connection.execute(schema.owner.delete())
@@ -73,6 +87,8 @@ class Database:
 
 def cause(error: SQLAlchemyError) -> str:
     """The driver's first line, without the statement or its values."""
+    if isinstance(error, DamagedError):
+        return str(error)
     return str(getattr(error, "orig", None) or type(error).__name__).partition("\n")[0]
 
 
@@ -116,6 +132,13 @@ def plain(column: NDArray[Any]) -> list[Any]:
     return list(column.tolist())
 
 
+def _check_pages(connection: Connection) -> None:
+    """Find damage now, before the radio is touched, and not when an old row is next needed."""
+    first_fault = str(connection.exec_driver_sql("PRAGMA quick_check(1)").scalar())
+    if first_fault != "ok":
+        raise DamagedError(first_fault.splitlines()[-1])
+
+
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
@@ -149,6 +172,12 @@ def _engine(address: str, password: str) -> Engine:
         connection.isolation_level = None  # the driver would leave migrations outside BEGIN
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 33554432"):
             connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "handle_error")
+    def name_damage(context: ExceptionContext) -> None:
+        error = context.original_exception
+        if getattr(error, "sqlite_errorname", "").startswith(SQLITE_DAMAGE):
+            raise DamagedError(error)
 
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     return engine
