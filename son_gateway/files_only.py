@@ -135,6 +135,10 @@ class ChangeLists:
         now_s, cells = self._clock(), self._cells
         state = self._state.model_copy(deep=True)
         state.lists += 1
+        # A gateway that was killed before the record has left drafts with this same number.
+        for kind in ("undo", "changes"):
+            for draft in self._options.changes.glob(f".*{kind}-*Z-{state.lists}.csv*"):
+                draft.unlink()
         stamp = f"{datetime.fromtimestamp(now_s, UTC):%Y%m%dT%H%M%SZ}-{state.lists}"
         state.drafts = [f"undo-{stamp}.csv", f"changes-{stamp}.csv"]
         for name, order in zip(state.drafts, (-1, 1), strict=True):

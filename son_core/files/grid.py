@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -36,16 +37,18 @@ def text_grids(name: str, blocks: Iterator[bytes], is_known: IsKnown) -> Iterato
     texts = _whole_lines(name, blocks)
     first = next(texts, "")
     head = first.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
+    if not first.strip() and not any(map(str.strip, texts)):
+        raise InputError(f"{name}: it is empty")
     separator, top, header = _layout(name, head, is_known)
     line = top + 1
     for text in chain(first.split("\n", line)[line:] or [""], texts):
-        count = text.count("\n")
-        columns = _even_columns(text, separator, len(header))
-        if columns and len(columns[0]) == count:
-            yield Grid(header, columns, np.arange(count) + line + 1, separator)
+        filled, places = _without_empty_lines(text, separator)
+        columns = _even_columns(filled, separator, len(header))
+        if columns and len(columns[0]) == len(places):
+            yield Grid(header, columns, places + line + 1, separator)
         else:
             yield grid_of(name, header, _rows(name, text, separator, line), separator)
-        line += count
+        line += text.count("\n")
 
 
 def check_area(name: str, height: int, width: int) -> None:
@@ -80,22 +83,24 @@ def _whole_lines(name: str, blocks: Iterator[bytes]) -> Iterator[str]:
 
 def _layout(name: str, head: list[str], is_known: IsKnown) -> tuple[str, int, list[str]]:
     """The separator, the number of lines above the header, and the header."""
+    characters = "".join(head)
     for separators in (",;\t|", " :"):
         found = {}
-        for separator in separators:
+        for separator in filter(characters.__contains__, separators):
             # Line by line, so that a stray quote in a title swallows nothing.
             lines = ([line[: csv.field_size_limit()]] for line in head)
             rows = [
                 next(csv.reader(one, delimiter=separator, skipinitialspace=True)) for one in lines
             ]
             found[separator] = find_header(rows, is_known)
+        if not found:
+            continue
         separator = max(found, key=lambda separator: found[separator][0])
         _, top, header = found[separator]
         if len(header) > 1:
             check_area(name, 1, len(header))
             return separator, top, header
-    cause = "has no row of column names" if "".join(head).strip() else "is empty"
-    raise InputError(f"{name}: it {cause}")
+    raise InputError(f"{name}: it has no row of column names in its first {MAX_TITLE_ROWS} lines")
 
 
 def find_header(rows: list[list[str]], is_known: IsKnown) -> tuple[tuple[int, int], int, list[str]]:
@@ -103,11 +108,35 @@ def find_header(rows: list[list[str]], is_known: IsKnown) -> tuple[tuple[int, in
     best: tuple[tuple[int, int], int, list[str]] = ((0, 0), 0, [])
     for place, row in enumerate(rows):
         names = {text for text in row[:MAX_COLUMNS] if any(map(str.isalpha, text))}
+        if len(names) < best[0][0]:
+            continue  # it cannot win, and `is_known` is slow
         known = sum(map(is_known, names))
         score = (known, len(names) if known < 2 else MAX_COLUMNS)
         if score > best[0] and len(row) > 1:
             best = score, place, [" ".join(clean(text).split()) for text in row]
     return best
+
+
+def _empty_lines(separator: str) -> re.Pattern[str]:
+    """Matches from a line end to the last of the empty lines after it, without that one's end.
+
+    An empty line holds only separators, spaces and empty quotes. The quotes are capped because
+    each pair takes memory; a longer run is matched in parts.
+    """
+    blanks = rf"[\s{re.escape(separator)}]*"
+    return re.compile(rf'\n{blanks}(?:""(?!"){blanks}){{0,{MAX_COLUMNS}}}(?=\n)')
+
+
+def _without_empty_lines(text: str, separator: str) -> tuple[str, Ints]:
+    """The other lines, and the place of each. An empty line would cost as much as a full row."""
+    text, empty_lines = "\n" + text, _empty_lines(separator)
+    is_filled = np.ones(text.count("\n") - 1, dtype=bool)
+    place = counted = 0
+    for run in empty_lines.finditer(text):
+        first = place + text.count("\n", counted, run.start())
+        place, counted = first + text.count("\n", *run.span()), run.end()
+        is_filled[first:place] = False
+    return (empty_lines.sub("", text) if counted else text)[1:], np.flatnonzero(is_filled)
 
 
 def _even_columns(text: str, separator: str, width: int) -> list[pa.Array]:
@@ -128,11 +157,16 @@ def _even_columns(text: str, separator: str, width: int) -> list[pa.Array]:
 
 
 def _rows(name: str, text: str, separator: str, above: int) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    stream, empty_lines = io.StringIO(text), _empty_lines(separator)
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     line = above + 1
     try:
         for row in reader:
-            yield line, row
+            if "".join(row).strip():
+                yield line, row
+            elif run := empty_lines.match(text, stream.tell() - 1):
+                stream.seek(run.end() + 1)  # millions would take seconds, one by one
+                above += text.count("\n", *run.span())
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{name}, line {line}: a quote is misplaced or open ({error})") from None
@@ -153,7 +187,7 @@ def grid_of(
         if any(row):
             lines.append(line)
             kept.append(row[:width])
-    check_area(name, len(kept), width)
+            check_area(name, len(kept), width)
     columns = [
         pa.array(texts[1:], pa.string()) for texts in zip_longest(header, *kept, fillvalue="")
     ]

@@ -129,9 +129,9 @@ def read_sheet(
 
     Only a `simulation` may fill a missing power or bandwidth with a typical value.
     """
-    table = read_table(source, _is_known, worksheet)
-    if not 0 < len(table) <= MAX_CELLS:
-        raise InputError(f"{table.name}: it has {len(table):,} rows, not 1 to {MAX_CELLS:,}")
+    table = read_table(source, _is_known, worksheet, MAX_CELLS)
+    if not len(table):
+        raise InputError(f"{table.name}: it has 0 rows, not 1 to {MAX_CELLS:,}")
     for other in join:
         table = sheet_rows.joined(table, read_table(other, _is_known))
     mapper = Mapper(table, columns or {}, assume or {})

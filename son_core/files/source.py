@@ -3,9 +3,12 @@
 import gzip
 import io
 import os
+import sys
 import zlib
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryFile
@@ -17,6 +20,8 @@ from son_core.errors import InputError
 MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 2**24
 BLOCK_BYTES = 2**23
+DRAFT_NAME_CHARS = 50  # of the target's name, so that the draft's fits in 255 bytes
+OPEN_FILES = Path("/proc/self/fd")
 # What spreadsheets write. Among all encodings, a lone degree sign is too little to go by.
 ENCODINGS = [
     *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
@@ -38,23 +43,35 @@ def name_of(source: Source) -> str:
     return source.name if isinstance(source, Upload) else str(source)
 
 
-def read_blocks(source: Source, max_bytes: int) -> Generator[bytes]:
-    """The contents, a block at a time, unpacked if they are gzip."""
+def read_blocks(source: Source, max_bytes: int, check_first: bool = False) -> Generator[bytes]:
+    """The contents, a block at a time, unpacked if they are gzip.
+
+    With `check_first`, a file that is too large is refused before any work is spent on its start.
+    """
     name = name_of(source)
     try:
         raw = io.BytesIO(source.data) if isinstance(source, Upload) else io.FileIO(source)
         with io.BufferedReader(raw) as file:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=file) if packed else file
-            size = 0
-            while block := stream.read(BLOCK_BYTES):
-                size += len(block)
-                check_size(name, size, file.tell() if packed else size, max_bytes)
-                yield block
+            if check_first and file.seekable():
+                deque(_unpacked(name, file, max_bytes), maxlen=0)
+                file.seek(0)
+            yield from _unpacked(name, file, max_bytes)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name}: the gzip data is damaged or cut short ({error})") from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from None
+
+
+def _unpacked(
+    name: str, file: "io.BufferedReader[io.BytesIO | io.FileIO]", max_bytes: int
+) -> Iterator[bytes]:
+    packed = file.peek(2).startswith(b"\x1f\x8b")
+    stream = gzip.GzipFile(fileobj=file) if packed else file
+    size = 0
+    while block := stream.read(BLOCK_BYTES):
+        size += len(block)
+        check_size(name, size, file.tell() if packed else size, max_bytes)
+        yield block
 
 
 def read_bytes(source: Source, max_bytes: int) -> bytes:
@@ -106,18 +123,38 @@ def atomic_file(path: str | Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             yield file
         return
     target = path.resolve()
-    draft = target.with_name(f".{token_hex(8)}.tmp")
+    draft = target.with_name(f".{target.name[:DRAFT_NAME_CHARS]}.{token_hex(8)}.tmp")
     try:
         mode = target.stat().st_mode & mode if target.exists() else mode
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        unnamed = _open_unnamed(target.parent, mode)
+        opener = partial(os.open, mode=mode)
+        with unnamed or open(draft, "xb", opener=opener) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed:
+                with suppress(FileExistsError):
+                    _give_name(file, target)
+                    return
+                _give_name(file, draft)  # only a rename can replace a file
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _open_unnamed(folder: Path, mode: int) -> BinaryIO | None:
+    """A file that vanishes even if its writer is killed. Linux has them, on local disks."""
+    if sys.platform == "linux" and OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
+    return None
+
+
+def _give_name(file: BinaryIO, path: Path) -> None:
+    # Python follows the link in /proc only when it is given a `src_dir_fd`, which goes unused.
+    os.link(OPEN_FILES / str(file.fileno()), path, src_dir_fd=file.fileno())
 
 
 def write_atomic(path: str | Path, data: bytes | str, mode: int = 0o666) -> None:

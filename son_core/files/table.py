@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain
+from math import inf
 from typing import Self, TypeVar
 
 import numpy as np
@@ -46,6 +47,9 @@ class Table:
     @property
     def rows(self) -> list[list[str]]:
         return [list(row) for row in zip(*map(self.texts, range(len(self.header))), strict=True)]
+
+    def row(self, row: int) -> list[str]:
+        return [clean(column[row].as_py()) for column in self.columns]
 
     def take(self, rows: Ints | Bools) -> Self:
         chosen = np.arange(len(self))[rows]
@@ -134,10 +138,17 @@ class Table:
 
 
 def read_table(
-    source: Source, is_known: IsKnown | None = None, worksheet: str | None = None
+    source: Source,
+    is_known: IsKnown | None = None,
+    worksheet: str | None = None,
+    max_rows: float = inf,
 ) -> Table:
     """A whole table. `is_known` tells a column's name from a title or a value."""
-    parts = list(read_parts(source, is_known, worksheet, MAX_TABLE_BYTES))
+    parts = []
+    for part in read_parts(source, is_known, worksheet, MAX_TABLE_BYTES):
+        parts.append(part)
+        if sum(map(len, parts)) > max_rows:
+            raise InputError(f"{part.name}: it has more rows than the limit of {max_rows:,}")
     columns = zip(*(part.columns for part in parts), strict=True)
     lines = np.concatenate([part.lines for part in parts])
     return replace(parts[0], columns=list(map(pa.concat_arrays, columns)), lines=lines)
@@ -147,7 +158,7 @@ def read_parts(
     source: Source, is_known: IsKnown | None, worksheet: str | None, max_bytes: int
 ) -> Iterator[Table]:
     """A table some thousands of rows at a time, without empty rows or a closing total."""
-    name, blocks = name_of(source), read_blocks(source, max_bytes)
+    name, blocks = name_of(source), read_blocks(source, max_bytes, check_first=True)
     is_known = is_known or (lambda _: False)
     first = next(blocks, b"")
     if first.startswith(WORKBOOK_MAGIC):
@@ -172,8 +183,8 @@ def _without_clutter(table: Table) -> Table:
     keep = np.zeros(len(table), dtype=bool)
     for column in table.columns:
         keep |= pc.binary_length(column).to_numpy() > 0
-    for row in np.flatnonzero(keep)[-1:]:
-        texts = list(filter(None, table.take(np.array([row])).rows[0]))
+    for row in np.flatnonzero(keep)[-1:].tolist():
+        texts = list(filter(None, table.row(row)))
         is_note = len(texts) < 2 and not any(map(str.isalnum, "".join(texts)))
         keep[row] = not (is_note or _TOTAL.fullmatch(squeeze(texts[0])))
     return table if keep.all() else table.take(keep)
@@ -181,9 +192,10 @@ def _without_clutter(table: Table) -> Table:
 
 def _with_units_and_mark(table: Table) -> Table:
     """Move a row of units into the header, and see which decimal mark the numbers have."""
-    rows = table.take(np.arange(min(len(table), MARK_SAMPLE_ROWS))).rows
-    table = replace(table, mark=values.decimal_mark(chain.from_iterable(rows)))
-    units = rows[0] if rows else []
+    sample = pa.concat_arrays([column[:MARK_SAMPLE_ROWS] for column in table.columns])
+    marked = sample.filter(pc.match_substring_regex(sample, "[.,]")).unique()
+    table = replace(table, mark=values.decimal_mark(map(clean, marked.to_pylist())))
+    units = table.row(0) if len(table) else []
     has_units = any(map(_UNIT.fullmatch, units)) or set(units) in ({"-"}, {"-", ""})
     if not has_units or any(re.match(r"-?\d", text) for text in units):
         return table

@@ -4,6 +4,8 @@ import io
 import re
 import zipfile
 import zlib
+from bisect import bisect
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -35,7 +37,7 @@ def workbook_grid(name: str, data: bytes, is_known: IsKnown, worksheet: str | No
         if not titles:
             raise InputError(f"{name}: its worksheets are {', '.join(book.sheet_names)}")
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
-        found = {t: find_header(_rows(s, MAX_TITLE_ROWS), is_known) for t, s in sheets.items()}
+        found = {title: find_header(_head(sheet), is_known) for title, sheet in sheets.items()}
         most = max(score[0] for score, _, _ in found.values())
         best = [title for title in titles if found[title][0][0] == most]
         if len(best) > 1 and most:
@@ -44,21 +46,32 @@ def workbook_grid(name: str, data: bytes, is_known: IsKnown, worksheet: str | No
                 "or choose one with `son cells --worksheet`"
             )
         _, top, header = found[best[0]]
-        rows = _rows(sheets[best[0]], None)
+        rows = _filled_rows(sheets[best[0]], top + 1)
+        places = list(rows)
         # A site's position is often one merged cell beside its three sectors.
         for (first, column), (last, _) in sheets[best[0]].merged_cell_ranges or ():
-            if first > top and column < len(header):
-                for row in rows[first + 1 : last + 1]:
-                    row[column] = rows[first][column]
-        return grid_of(name, header, islice(enumerate(rows, 1), top + 1, None), ",")
+            if first in rows and column < len(header):
+                for place in places[bisect(places, first) : bisect(places, last)]:
+                    rows[place][column] = rows[first][column]
+        return grid_of(name, header, ((place + 1, row) for place, row in rows.items()), ",")
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{name}: the workbook is damaged or protected ({error})") from None
 
 
-def _rows(sheet: "CalamineSheet", count: int | None) -> list[list[str]]:
+def _head(sheet: "CalamineSheet") -> list[list[str]]:
+    return list(map(_texts, sheet.to_python(skip_empty_area=False, nrows=MAX_TITLE_ROWS)))
+
+
+def _filled_rows(sheet: "CalamineSheet", first: int) -> dict[int, list[str]]:
+    """By their place, from `first` on. Empty ones may number a million, so they are not kept."""
+    margin = [""] * (sheet.start[1] if sheet.start else 0)  # which the library leaves out here
+    rows = islice(enumerate(sheet.iter_rows() if sheet.start else ()), first, None)
+    return {place: margin + _texts(row) for place, row in rows if row.count("") < len(row)}
+
+
+def _texts(row: Sequence[object]) -> list[str]:
     return [
-        [str(int(value) if type(value) is float and value.is_integer() else value) for value in row]
-        for row in sheet.to_python(skip_empty_area=False, nrows=count)
+        str(int(value) if type(value) is float and value.is_integer() else value) for value in row
     ]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from son_core.errors import InputError
 from son_core.files.msi import read_msi
+from son_core.files.sheet import read_sheet
 from son_core.files.source import Upload, atomic_file
 from son_core.files.table import read_table
 from son_core.files.toml import read_toml
@@ -41,6 +42,11 @@ def one_text_in_many_cells():
         (read_table, lambda: b'a,b\n1,"2\n3,4\n', "line 2: a quote"),
         (read_table, lambda: b"a,b\n1,2\n1,5,2\n", "line 3: 3 values under 2"),
         (read_table, lambda: b"", "is empty"),
+        (read_table, lambda: b"\n" * 2**24, "is empty"),
+        (read_table, lambda: b"\n" * 2**24 + b"a,b\n1,2\n", "names in its first 100 lines"),
+        (read_sheet, lambda: b"a,b\n" + b"1,2\n" * 500_001, "more rows than the limit of 500,000"),
+        # Its third line is at fault too, but is never parsed.
+        (read_table, lambda: gzip.compress(b"a,b\n1,2\n1,5,2\n" + b"\n" * 2**25), "over 200 times"),
         (read_table, lambda: b"PK\x03\x04 cut", "damaged"),
         (read_table, lambda: workbook({"A1": "a", "XFD1000000": 1}), "over the limit"),
         (read_table, lambda: workbook({}, sheet1=" " * 2**25), "over 200 times"),
