@@ -154,8 +154,7 @@ def test_the_real_network_opens_whole_before_the_radio_is_up(nms, answers):
         assert nms.get(f"/changes/{change}")["tilt_deg"] == tilt_deg
 
 
-def test_work_goes_on_where_the_release_left_it(nms, answers, connect_gateway):
-    nms.call("POST", "/changes/reject", {"all": True})
+def test_work_goes_on_where_the_release_left_it(nms, connect_gateway):
     sent, waiting = newest(nms, "Station-2", "sent"), newest(nms, "Market-2", "approved")
     gateway = connect_gateway()
     released_lists = change_lists(gateway)
@@ -168,8 +167,11 @@ def test_work_goes_on_where_the_release_left_it(nms, answers, connect_gateway):
     # Those that name the cell that is off air would bring it back, and outdate all that is known.
     reports = stored("later-reports.csv").splitlines(keepends=True)
     later = b"".join(line for line in reports if b"Orchard-3" not in line)
+    findings = nms.items("/findings")
     nms.call("POST", "/reports", files={"file": ("later.csv", later)})
-    until(lambda: nms.items("/changes", state="proposed", source="planner"))
+    until(lambda: nms.items("/findings") != findings)
+    # From these reports alone, it would be nearly all of the 21 cells.
+    assert nms.get("/findings", kind="too_few_reports")["total"] <= 4
 
     arrive(gateway / "sheets" / "new.csv", sheet_with_the_list_applied(gateway))
     until(lambda: nms.state_of(sent) == "applied")

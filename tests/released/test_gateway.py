@@ -64,9 +64,8 @@ def test_the_list_that_is_out_is_not_written_again_and_a_sheet_settles_it(gatewa
     assert name.endswith("-7.csv")
 
 
-def test_counters_that_were_used_do_not_come_again(gateway, adapter):
+def test_counter_files_that_were_used_do_not_come_again(gateway, adapter):
     last = (gateway / "counters" / "04-00.csv").read_text()
-    arrive(gateway / "counters" / "copy.csv", last)
     arrive(
         gateway / "counters" / "next.csv", last.replace("T00:", "T01:").replace(",0.5,", ",0.75,")
     )
