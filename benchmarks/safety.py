@@ -74,7 +74,7 @@ def controlled(case, controller, tuned, seed):
 
 
 def change(rehearsal, cell, tilt_deg, power_dbm):
-    """By hand, as soon as the NMS is up. Gives its id, or None if the cell can no longer take it."""
+    """By hand, as soon as the NMS is up. Gives its id, or None if the cell cannot take it."""
     for _ in range(24):
         try:
             rehearsal.operator.set_limits(BY_HAND)

@@ -55,7 +55,7 @@ def counter_rows(source: Path, files: list[Path]) -> tuple[list[list[Any]], dict
     cells = options.read_sheet(options.sheet).cells
     names = read_names(cells, options.names)
     reader = CounterReader(options.counters, options.timezone, cells, names)
-    periods = Periods(reader.layout, cells.bandwidth_mhz, options.counters.period_s, 0.0, 0.0)
+    periods = Periods(reader.layout, cells.bandwidth_mhz, options.counters.period_s, 0.0)
     left_out: Counter[str] = Counter()
     for path in files:
         found = reader.read(path)

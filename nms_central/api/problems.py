@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from nms_central.store.database import cause
+from nms_central.store.database import DamagedError, cause
 from nms_central.store.writer import PASSING
 from nms_central.workflow.actions import ConflictError
 from son_core.errors import InputError
@@ -70,6 +70,8 @@ async def _answer(_request: Request, error: Exception) -> Response:
             if first["type"] == "json_invalid":
                 return problem(400, f"the body is not JSON, at character {place}")
             return problem(422, f"{place}: {first['msg'].removeprefix('Value error, ')}")
+        case DamagedError():
+            return problem(503, str(error))
         case InputError():
             return problem(422, str(error))
         case ConflictError():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from nms_central.workflow.book import Book
 from nms_central.workflow.judge import UNJUDGED
 from nms_central.workflow.policy import DEFAULT_CLUSTER, Cluster
-from nms_central.workflow.records import EXTERNAL, MANUAL, ROLLBACK, SYSTEM, Records, differ
+from nms_central.workflow.records import EXTERNAL, MANUAL, ROLLBACK, SYSTEM, Ledger, Records, differ
 from son_core.columns import Bools, Floats, Ints
 from son_core.errors import InputError
 from son_core.limits import Limits, Reach
@@ -71,6 +71,8 @@ def roll_back(
     Also gives the cells that a lock keeps from it, and the changes that an edit on the equipment
     has overtaken. The rest go back all the same.
     """
+    if not undone:
+        return undone, undone.cell, undone
     overtaken = np.isin(undone.cell, undone.cell[undone.source == EXTERNAL])
     if overtaken.all():
         _refuse(book, undone.cell, overtaken, "has been edited on the equipment: change it by hand")
@@ -82,7 +84,11 @@ def roll_back(
     if not len(cell):
         _refuse(book, first.cell, locked, "is locked, or shares its motor with a cell that is")
     rows = book.request(cell, wanted, reason, ROLLBACK, actor)
+    applied = book.applied.rows
+    on_same_motors = np.isin(applied.cell, np.setdiff1d(cell, first.cell)) & applied.turns
+    mates = applied.take(on_same_motors & (applied.plan >= first.plan.min()))
     undone = undone.take(np.isin(undone.cell, np.setdiff1d(cell, first.cell[locked])))
+    undone = Ledger(Records.concat([undone, mates])).rows
     book.applied.pop(np.isin(book.applied.rows.id, undone.id))
     book.move(undone, "undoing", outcome=f"undone by {actor}")
     return rows, first.cell[locked], left

@@ -45,6 +45,8 @@ class NetworkClock:
             self._leaps += TOLERANCE_S < radio_step_s - own_step_s <= LONGEST_REPLAY_LEAP_S
             # Counters that are handed over as their period ends show that it has really passed.
             passed_s = window.duration_s if window.delay_s <= TOLERANCE_S else 0.0
+            if not self._knows_date:  # in one process, where time may pass at any pace
+                passed_s = LONGEST_REPLAY_LEAP_S
             in_step = -TOLERANCE_S <= radio_s - self._time_s <= TOLERANCE_S + passed_s
             replayed = self._leaps >= REPLAY_LEAPS and 0 <= radio_step_s <= LONGEST_REPLAY_LEAP_S
             believed = agrees or in_step or replayed

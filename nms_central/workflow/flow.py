@@ -128,7 +128,7 @@ class Workflow:
             proposals.old_power_dbm, power_dbm
         )
         barred |= ~(
-            (scope.rules.tuned & self.arrivals.counted)[cell]
+            (scope.rules.tuned & (self.arrivals.counted | ask))[cell]
             & (turns | differ(proposals.power_dbm, power_dbm))
             & np.isfinite(proposals.tilt_deg + proposals.power_dbm)
             & np.isfinite(proposals.old_tilt_deg + proposals.old_power_dbm)

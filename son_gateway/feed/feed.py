@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import structlog
 from pydantic import Field
@@ -16,7 +16,7 @@ from son_core.network import Network
 from son_gateway.feed.counter_files import CounterReader
 from son_gateway.feed.inbox import Inbox, Signature
 from son_gateway.feed.options import CounterOptions, FeedOptions, ReportOptions
-from son_gateway.feed.periods import Periods
+from son_gateway.feed.periods import Periods, Span
 from son_gateway.feed.report_pool import ReportPool
 from son_gateway.names import Names
 from son_gateway.state import State
@@ -27,7 +27,9 @@ log = structlog.get_logger()
 
 
 class FeedState(State):
+    version: Literal[1, 2] = 2  # type: ignore[assignment]
     closed_s: float = 0.0
+    whole_s: list[Span] = Field(default_factory=list)  # since version 2
     counter_files: dict[str, Signature] = Field(default_factory=dict)
     report_files: dict[str, Signature] = Field(default_factory=dict)
     reports_sent: bytes = b""
@@ -59,6 +61,7 @@ class CounterFeed:
             own.period_s,
             own.wait_s,
             saved.closed_s,
+            saved.whole_s,
         )
 
     def due(self, now_s: float, ready: bool) -> bool:
@@ -83,15 +86,16 @@ class CounterFeed:
             raise InputError(f"{path}: a period ends in the future, at {when}; check the time zone")
         # One did go out, while every clock was ahead: this file and our clock now agree on that.
         if periods.closed_s > now_s + CLOCK_SKEW_S and newest_s > now_s - 2 * self.options.period_s:
-            periods.closed_s = 0.0
+            periods.closed_s, periods.whole_s = 0.0, []
         oldest_s = _age_counts_from_s(now_s, periods.closed_s) - self._max_age_s
-        ends_s = {periods.add(batch, now_s) for batch in found.batches if batch.end_s >= oldest_s}
+        recent = [batch for batch in found.batches if batch.end_s >= oldest_s]
+        ends_s = {periods.add(each, now_s) for each in recent if not periods.is_repeat(each.end_s)}
         if too_old := sum(len(batch.cell) for batch in found.batches if batch.end_s < oldest_s):
             found.left_out["rows older than max_age_s"] = too_old
-        if too_old or (found.left_out and not ends_s):
+        if too_old or (found.left_out and not recent):
             causes = ", ".join(f"{count:,} {cause}" for cause, count in found.left_out.items())
             self._warnings.append(f"{path.name}: left out {causes}")
-        tell = log.info if ends_s else log.warning
+        tell = log.info if recent else log.warning
         tell("counters read", file=str(path), periods=len(ends_s), left_out=dict(found.left_out))
         return max(ends_s, default=-inf)
 
@@ -166,7 +170,7 @@ class Feed:
         Only now is the last `take` recorded as used: a crash may repeat it, but cannot lose it.
         """
         if self._taken:
-            self._saved = self._saved.model_copy(update=self._taken)
+            self._saved = self._saved.model_copy(update=self._taken | {"version": 2})
             self._saved.save(self._state_path)
             self._taken = {}
         reports_since_s = inf
@@ -191,6 +195,7 @@ class Feed:
             used_until_s = min(periods.closed_s, periods.next_end_s - period.duration_s / 2)
             finished = self._counters.inbox.finished(used_until_s)
             self._taken |= {"closed_s": periods.closed_s, "counter_files": finished}
+            self._taken["whole_s"] = periods.whole_s
         if self._reports and self._with_reports and not (period and period.superseded):
             reports = self._reports.take(_age_counts_from_s(now_s, self.closed_s), from_s, to_s)
             sent, finished = self._reports.pool.remembered(), self._reports.inbox.finished(inf)

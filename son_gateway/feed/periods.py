@@ -1,9 +1,11 @@
 """Gathers counters, from files in any order, into periods that go out in order.
 
-Rows that come after their period has gone out make a late period of their own.
+Rows that come after their period has gone out make a late period of their own, unless it went out
+with every cell: then they are repeats.
 """
 
 from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
@@ -16,6 +18,9 @@ from son_core.measurements import Measurements
 from son_gateway.feed.layout import Layout
 
 EXPECTED_FOR = 8  # periods; after that a counter is taken to be switched off
+MOST_RUNS = 500  # are remembered; the NMS recognises a repeat of anything older
+
+Span = tuple[float, float]  # the ends of a run's first and last period
 
 
 class Batch(NamedTuple):
@@ -37,8 +42,15 @@ class _Period:
 
 class Periods:
     def __init__(
-        self, layout: Layout, bandwidth_mhz: Floats, period_s: float, wait_s: float, closed_s: float
+        self,
+        layout: Layout,
+        bandwidth_mhz: Floats,
+        period_s: float,
+        wait_s: float,
+        closed_s: float = 0.0,
+        whole_s: Sequence[Span] = (),
     ) -> None:
+        self.whole_s = list(whole_s)  # runs of periods that went out with every cell
         self.closed_s = closed_s  # the end of the newest period that went out; 0 if none has
         self._layout, self._bandwidth_mhz = layout, bandwidth_mhz
         self._period_s, self._wait_s = period_s, wait_s
@@ -55,6 +67,12 @@ class Periods:
 
     def is_late(self, end_s: float) -> bool:
         return end_s < self.closed_s + self._period_s / 2
+
+    def is_repeat(self, end_s: float) -> bool:
+        slack_s = self._period_s / 2
+        return self.is_late(end_s) and any(
+            first_s - slack_s < end_s < last_s + slack_s for first_s, last_s in self.whole_s
+        )
 
     def add(self, batch: Batch, now_s: float) -> float:
         """Returns the end of the period that took the batch."""
@@ -76,6 +94,24 @@ class Periods:
         period.opened_s = min(period.opened_s, now_s)  # the clock may have been set back
         if self.is_late(period.end_s) or now_s >= period.opened_s + self._wait_s:
             return True
+        follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s
+        return follows and ready and self._is_complete(period)
+
+    def close(self) -> Measurements:
+        """The period that ends at `next_end_s`."""
+        period = self._open.pop(0)
+        late = self.is_late(period.end_s)
+        self.closed_s = max(self.closed_s, period.end_s)
+        values = np.full((len(self._bandwidth_mhz), self._layout.width), np.nan)
+        for batch in period.batches:  # a repeat replaces; it never adds
+            row, column = np.nonzero(~np.isnan(batch.values))
+            values[batch.cell[row], batch.place[column]] = batch.values[row, column]
+        has = self._expected(period)
+        if not late and self._is_complete(period) and not (values < 0).any():
+            self._note_whole(period.end_s)
+        return self._layout.measurements(values, has, self._period_s, self._bandwidth_mhz)
+
+    def _is_complete(self, period: _Period) -> bool:
         if period.complete is None:
             came = np.zeros(self._last_sent_s.shape, dtype=bool)
             for batch in period.batches:
@@ -83,19 +119,14 @@ class Periods:
             period.complete = bool(
                 came.any(axis=1).all() and (came >= self._expected(period)).all()
             )
-        follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s
-        return period.complete and follows and ready
+        return period.complete
 
-    def close(self) -> Measurements:
-        """The period that ends at `next_end_s`."""
-        period = self._open.pop(0)
-        self.closed_s = max(self.closed_s, period.end_s)
-        values = np.full((len(self._bandwidth_mhz), self._layout.width), np.nan)
-        for batch in period.batches:  # a repeat replaces; it never adds
-            row, column = np.nonzero(~np.isnan(batch.values))
-            values[batch.cell[row], batch.place[column]] = batch.values[row, column]
-        has = self._expected(period)
-        return self._layout.measurements(values, has, self._period_s, self._bandwidth_mhz)
+    def _note_whole(self, end_s: float) -> None:
+        runs = self.whole_s
+        if runs and 0 < end_s - runs[-1][1] < 1.5 * self._period_s:
+            self.whole_s = [*runs[:-1], (runs[-1][0], end_s)]
+        else:
+            self.whole_s = [*runs[-MOST_RUNS:], (end_s, end_s)]
 
     def _expected(self, period: _Period) -> Bools:
         return self._last_sent_s >= period.end_s - EXPECTED_FOR * self._period_s

@@ -48,7 +48,8 @@ class Method:
     files: tuple[Path, ...] = ()  # that it was read from
 
     def control(self, seed: int) -> Control:
-        return Control(self.controller, self.scheduler, seed, json.dumps(self.options))
+        given = {name: options for name, options in self.options.items() if options}
+        return Control(self.controller, self.scheduler, seed, json.dumps(given))
 
     def installed(self) -> AbstractContextManager[None]:
         return self.own.installed() if self.own else nullcontext()

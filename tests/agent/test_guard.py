@@ -44,6 +44,8 @@ def test_an_order_within_the_limits_passes():
         (orders_of(changes_of(0, 6.0, 41.5)), "step"),
         (orders_of(changes_of(0, 13.0), restores=True), "range"),
         (orders_of(changes_of(0, 6.0, 47.0), restores=True), "range"),
+        (orders_of(changes_of(0, 12.0, 31.0), restores=True), "known earlier setting"),
+        (orders_of(changes_of(0, 7.0), last_move_s=1e9, restores=True), "known earlier setting"),
         (orders_of(changes_of(0, 7.0), last_move_s=1e9 - 60), "too soon"),
         (orders_of(changes_of(0, 7.0), moves_today=2), "motor moves"),
         (orders_of(changes_of(6, 7.0)), "does not hold"),
@@ -73,7 +75,9 @@ def test_drift_is_counted_from_the_baseline():
 
 def test_a_rollback_need_not_wait_or_go_in_steps():
     orders = orders_of(changes_of(0, 2.0), last_move_s=1e9, moves_today=5, restores=True)
-    assert check(orders)[0].tilt_deg.tolist() == [2.0]
+    for known in "restore_tilt_deg", "baseline_tilt_deg":
+        rules = replace(CellRules.of(NETWORK), **{known: np.full(6, 2.0)})
+        assert check(orders, rules=rules)[0].tilt_deg.tolist() == [2.0]
 
 
 def test_an_engineers_edit_is_not_overwritten():

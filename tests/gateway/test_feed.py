@@ -51,15 +51,50 @@ def test_a_period_goes_out_when_every_node_has_reported(rig):
     assert (window.duration_s, window.time_s - window.delay_s) == (900, NOON_S)
 
 
-def test_a_node_that_is_too_late_is_unknown_and_does_not_reopen_the_period(rig):
+def test_a_node_that_is_too_late_is_unknown_at_first_and_then_fills_the_period_in(rig):
     deliver(rig, -1, [0])
     assert users(rig.run(110)) == [[9, None]]
     deliver(rig, -1, [1])
-    with capture_logs() as logs:
-        assert not rig.run(110)
-    assert logs[0]["left_out"] == {"rows of a period that has gone out": 3}
+    [late] = rig.run()
+    assert users([late]) == [[None, 9]] and late.backfill and late.end_s == NOON_S - 900
     deliver(rig, 0)
+    [window] = rig.run()
+    assert users([window]) == [[10, 10]] and not window.backfill
+
+
+def test_a_period_is_not_recorded_as_used_until_the_next_window_is_asked_for(rig):
+    deliver(rig, 0)
+    while not (window := rig.adapter.measure(True)) or not window.duration_s:
+        rig.now_s += 2
+    rig.start()  # a crash, before the NMS had stored it
     assert users(rig.run()) == [[10, 10]]
+    rig.start()
+    assert not rig.run()
+
+
+def test_history_is_used_even_after_newer_periods_and_what_is_too_old_is_told(rig):
+    deliver(rig, 0)
+    rig.run()
+    for days in 7, 40:
+        rig.drop(f"counters/{days}.xml", node_file(0, -96 * days, users=days))
+    [window] = rig.run()
+    assert users([window]) == [[7, None]] and window.backfill
+    assert window.warnings == ("40.xml: left out 3 rows older than max_age_s",)
+
+
+@pytest.mark.parametrize("leap_days", [30, -30, 400])
+def test_after_the_clock_has_leapt_and_come_back_time_and_counters_go_on(rig, leap_days):
+    deliver(rig, -2)
+    rig.run()
+    rig.now_s += leap_days * 86400
+    deliver(rig, -1)
+    seen = rig.run(110)
+    rig.now_s -= leap_days * 86400
+    deliver(rig, 0)
+    seen += rig.run(110)
+    rig.start()
+    assert users(seen) == [[9, 9], [10, 10]]
+    assert rig.adapter.measure(True).time_s == pytest.approx(rig.now_s, abs=1)
 
 
 def test_periods_go_out_in_order_and_a_lost_one_is_not_waited_for_for_ever(rig):
@@ -146,7 +181,9 @@ EVENTS = st.sampled_from([*FILES, "restart", "wait"])
 
 @settings(max_examples=25)
 @given(st.lists(EVENTS, max_size=10), st.permutations(FILES))
-def test_in_any_order_each_period_goes_out_at_most_once(tmp_path_factory, events, rest):
+def test_in_any_order_each_period_is_news_at_most_once_and_none_is_lost(
+    tmp_path_factory, events, rest
+):
     rig = Rig(tmp_path_factory.mktemp("feed"), counters=COUNTERS)
     rig.start()
     windows = []
@@ -156,10 +193,15 @@ def test_in_any_order_each_period_goes_out_at_most_once(tmp_path_factory, events
         elif event != "wait":
             rig.drop(f"counters/{number}.xml", node_file(*event))
         windows += rig.run(*(150, 25) if event == "wait" else (4, 2))
-    periods = [round((w.time_s - w.delay_s - NOON_S) / 900) for w in windows]
-    assert periods == sorted(set(periods)) and periods[-1] == 0
-    for period, seen in zip(periods, users(windows), strict=True):
-        assert set(seen) <= {None, 10 + period}
+    news = [window.end_s for window in windows if not window.backfill]
+    assert news == sorted(set(news)) and news[-1] == NOON_S
+    came = {
+        (site, round((window.end_s - NOON_S) / 900), count)
+        for window, seen in zip(windows, users(windows), strict=True)
+        for site, count in enumerate(seen)
+        if count is not None
+    }
+    assert came == {(site, period, 10 + period) for site, period in FILES}
 
 
 def reports_file(*rows):
@@ -177,6 +219,15 @@ def test_reports_alone_make_a_window_and_overlapping_files_repeat_none(tmp_path)
     rig.drop("reports/b.csv.gz", gzip.compress(reports_file((3, -82, 0), (2, -81, 0)).encode()))
     assert [w.reports.rsrp_dbm[:, 0].tolist() for w in rig.run()] == [[-82]]
     assert "no NETCONF" in rig.adapter.apply(changes_of(0, 7.0)).reason[0]
+
+
+def test_a_weeks_reports_are_used_and_those_too_old_are_told(tmp_path):
+    rig = Rig(tmp_path, reports=REPORTS)
+    rig.start()
+    rig.drop("reports/a.csv", reports_file((1, -80, -7 * 86400), (2, -81, -40 * 86400)))
+    [window] = rig.run()
+    assert window.reports.rsrp_dbm[:, 0].tolist() == [-80]
+    assert window.warnings == ("left out 1 reports older than max_age_s",)
 
 
 def test_a_period_waits_for_its_reports(tmp_path):
@@ -202,7 +253,8 @@ def test_evidence_from_before_a_change_is_not_put_down_to_it(tmp_path):
         rig.drop(f"reports/{period}.csv", reports_file((1, -80 - period, 900 * (period - 1))))
         [window] = rig.run()
         assert window.measurements.tilt_deg[0] == 7
-        assert np.isnan(window.measurements.users[:3]).tolist() == [period < 2] * 3
+        assert (window.measurements.users == 10 + period).all()
+        assert np.isnan(window.certain().measurements.users[:3]).tolist() == [period < 2] * 3
         assert (window.reports.rsrp_dbm[:, 0].tolist() if window.reports else []) == expected
 
 
@@ -210,7 +262,7 @@ def test_state_that_cannot_be_read_stops_the_start_and_is_kept(rig):
     deliver(rig, 0)
     rig.run()
     path = rig.folder / "gateway-state" / "feed.json"
-    newer = json.dumps(json.loads(path.read_text()) | {"version": 2})
+    newer = json.dumps(json.loads(path.read_text()) | {"version": 3})
     for text, cause in ((newer, "a later release wrote it"), ("{", "damaged")):
         path.write_text(text)
         with pytest.raises(InputError, match=cause):

@@ -83,3 +83,28 @@ def test_a_name_is_no_formula_and_a_setting_can_be_ruled_out(tmp_path):
     refused = rig.start().apply(changes_of([0, 1], 7.0, [43.0, 42.0]))
     assert refused.cell.tolist() == [1] and not rig.adapter.describe().capabilities.sets_power
     assert lists(rig) == [[["C0", "'=1+1", "6", "7", "43", "43"]]]
+
+
+@pytest.mark.parametrize("name", ["C0", "renamed"])
+def test_a_range_that_the_sheet_does_not_state_stays_where_it_was_first_seen(rig, name):
+    def restart_with(cell_id, tilt_deg, power_dbm):
+        header = (
+            "cell_id,x_m,y_m,height_m,azimuth_deg,frequency_mhz,bandwidth_mhz,tilt_deg,power_dbm"
+        )
+        rows = [f"{cell_id},900,0,30,0,2000,10,{tilt_deg},{power_dbm}", "B,9,9,30,0,2000,10,4,40"]
+        (rig.folder / "cells.csv").write_text("\n".join([header, *rows]) + "\n")
+        cells = rig.start().describe().cells
+        return cells.tilt_max_deg[0], cells.power_min_dbm[0], cells.power_max_dbm[0]
+
+    assert restart_with("C0", 14, 46) == (14, 34, 46)
+    assert restart_with(name, 13, 45) == (14, 34, 46)
+    assert restart_with(name, 13, 47) == (14, 34, 47)
+
+
+def test_sheets_are_read_again_after_the_clock_was_ahead(rig):
+    rig.now_s += 30 * 86400
+    show(rig, "monday", 7)
+    rig.now_s -= 30 * 86400
+    rig.run()
+    show(rig, "tuesday", 8)
+    assert rig.adapter.read_back().tilt_deg[0] == 8

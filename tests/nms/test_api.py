@@ -39,16 +39,41 @@ def test_a_change_goes_from_advice_to_the_radio_and_back(tmp_path, database_url)
         assert len(table(system, "undo", plan=first["plan"])) > 10 and system.items("/findings")
 
         system.call("POST", "/changes/approve", {"plan": first["plan"], "reason": "agreed"})
-        until(lambda: system.get("/summary")["change_pct"]["user_kpi_kbps"] > 5)
+        until(lambda: (system.get("/summary")["change_pct"] or {}).get("user_kpi_kbps", 0) > 5)
         assert system.settings()[first["cell_id"]] == (first["tilt_deg"], first["power_dbm"])
         system.call("POST", "/changes/rollback", {"plan": first["plan"]})
         until(lambda: system.settings() == start)
         until(lambda: system.state_of(first["id"]) == "rolled_back")
+        assert not table(system, "undo") and not table(system, "undo", state="kept")
         trail = system.items("/audit", target=first["cell_id"])
         assert [entry["action"] for entry in trail] == ["change.rollback", "change.approve"]
         assert (trail[1]["actor"], trail[1]["reason"]) == ("admin", "agreed")
         history = system.items(f"/cells/{first['cell_id']}/history", points=4)
         assert len(history) == 4 and history[0]["tilt_deg"] == 8
+
+
+def test_baselines_keep_their_names_and_a_restored_one_holds(system):
+    def set_power(power_dbm):
+        wish = {"cell_id": "Mill-1", "power_dbm": power_dbm}
+        [change] = system.call("POST", "/changes", {"changes": [wish]})["ids"]
+        until(lambda: system.state_of(change) == "kept")
+        return change
+
+    def undo_list():
+        return [(row["old_power_dbm"], row["new_power_dbm"]) for row in table(system, "undo")]
+
+    start = system.settings()
+    changes = [set_power(45), set_power(44)]
+    system.call("POST", "/changes/rollback", {"ids": changes[1:]})
+    until(lambda: system.state_of(changes[1]) == "rolled_back")
+    assert undo_list() == [("45", "46")]
+    saved = system.call("POST", "/baselines", {"name": "tuned", "adopt": True})
+    assert saved["replaced"] == "first"
+    assert system.call("POST", "/baselines/first/restore")["on_hold"] == len(start)
+    until(lambda: system.state_of(changes[0]) == "rolled_back")
+    assert system.settings() == start and not undo_list()
+    assert system.call("POST", "/release", {"cell_ids": ["Mill-1"]}) == {"cells": 1}
+    assert system.get("/summary")["needs_me"]["on_hold"] == len(start) - 1
 
 
 def test_lists_are_paged_filtered_and_sorted(system):
@@ -185,7 +210,7 @@ def test_an_outage_raises_alarms_that_reach_the_webhook_and_the_stream(tmp_path)
             system.call("POST", "/alarms/acknowledge", {"ids": [received[1][0]["id"]]})
             event = system.api.get("/events", params={"limit": 1}).text
             assert json.loads(event.partition("data: ")[2])["needs_me"]["alarms"] == 2
-            assert system.get("/summary")["change_pct"]["user_kpi_kbps"] < -2
+            assert system.get("/summary")["change_pct"] is None  # no change of ours did this
             metrics = system.api.get(f"{system.cluster.url}/metrics").text
             assert "son_alarms 3.0" in metrics
             assert httpx.get(f"{system.cluster.url}/metrics").status_code == 401

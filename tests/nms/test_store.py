@@ -20,6 +20,7 @@ from nms_central.store.retention import Retention
 from nms_central.workflow import actions
 from nms_central.workflow.policy import ChangeWindow, Cluster
 from son_core.errors import InputError
+from son_core.kpi import BIN_COUNT
 from son_core.learning import Model
 from son_core.limits import PROFILES
 from son_core.network import Capabilities
@@ -155,3 +156,58 @@ def test_retention_keeps_open_changes_checkpoints_and_imports(tx):
     Retention(days=1).expire(tx, 2e5)
     assert sorted(tx.scalars(select(schema.changes.c.id))) == [1, 4]
     assert sorted(tx.scalars(select(schema.models.c.version))) == [0, 7, 100, 200, *range(230, 250)]
+
+
+REAL = replace(NETWORK, capabilities=Capabilities())
+
+
+def real_network_in_auto(tx):
+    live = load(tx, REAL)
+    actions.set_cluster(live.book, "default", Cluster("auto"))
+    actions.set_cells(live.book, np.array([3]), {"locked": True})
+    by_hand(live, 5)
+    save(tx, live)
+
+
+def with_cells(**columns):
+    return replace(REAL, cells=replace(REAL.cells, **columns))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        with_cells(x_m=REAL.cells.x_m + 90_000),
+        with_cells(cell_id=np.char.add("N", REAL.cells.cell_id), y_m=REAL.cells.y_m + 5000),
+    ],
+)
+def test_another_real_network_starts_in_advise_and_the_first_keeps_its_own(tx, other):
+    real_network_in_auto(tx)
+    book = load(tx, other).book
+    assert set(book.scope.mode) == {"advise"} and not book.waiting and not book.alarms
+    assert set(load(tx, REAL).book.scope.mode) == {"auto"}
+
+
+def test_a_renamed_cell_keeps_its_lock_and_changes_and_a_doubtful_one_holds(tx):
+    real_network_in_auto(tx)
+    cell_id, azimuth_deg = REAL.cells.cell_id.astype("U9"), REAL.cells.azimuth_deg.copy()
+    cell_id[[3, 5, 7]], azimuth_deg[[7, 9]] = ["three", "five", "new"], 55.0
+    for _ in range(2):  # the doubts outlast a restart
+        book = load(tx, with_cells(cell_id=cell_id, azimuth_deg=azimuth_deg)).book
+        assert np.flatnonzero(book.scope.rules.locked).tolist() == [3]
+        assert book.waiting.rows.cell.tolist() == [5]
+        assert np.flatnonzero(~book.scope.rules.tuned).tolist() == [3, 5, 7, 9]
+        assert book.alarms == {("identity", cell) for cell in (3, 5, 7, 9)}
+
+
+def test_a_period_that_comes_in_parts_and_twice_counts_once(tx):
+    store, rates = History(tx, load(tx, REAL).slots), np.full(90, 500.0)
+    for cells in slice(0, 40), slice(30, 90), slice(0, 90):
+        users = np.full(90, np.nan)
+        users[cells] = 2.0
+        window = window_of(
+            REAL, 900.0 + cells.start, users=users, edge_kbps=rates, median_kbps=rates
+        )
+        store.merge(replace(window, duration_s=900.0))
+    [sample] = store.recent(inf)
+    assert (sample.figure("users") == 2).all()
+    assert sample.network[:BIN_COUNT].sum() == pytest.approx(180)

@@ -1,80 +1,233 @@
-"""Invariant 9: sustained harm is rolled back, and a traffic surge alone is not harm."""
+"""Invariant 9: sustained harm is rolled back, and neither a surge nor the hour counts as harm."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from nms_central.workflow import actions
-from nms_central.workflow.verdicts import Judge
+from nms_central.evidence.comparison import EDGE, USER_KPI
+from nms_central.evidence.gain import gain_over_baseline
+from nms_central.evidence.hours import Calendar, Hours, figures_of
+from nms_central.workflow import Workflow, actions
+from nms_central.workflow.policy import Cluster
+from nms_central.workflow.records import proposals_of
 from simulator.build import build_simulator
 from simulator.scenario import load_scenario
-from son_core.limits import Limits
+from son_core.limits import PROFILES, Limits
 from son_core.messages import Control
+from son_core.network import Capabilities
 from son_lab.system import System
 from tests.doubles import row_of_sites, window_of
 
-DAY = 96
+HOUR_S, DAY_S = 3600.0, 86400.0
+NETWORK = replace(row_of_sites(profile="live"), capabilities=Capabilities())
+PERIODS_S = [900.0, HOUR_S, DAY_S]
 
 
-def verdict(effect=lambda since: 1.0, surge=lambda since: 1.0, days_before=2, noise=0.03):
-    """For a change at period 0, under a daily cycle: (harmful, the effect, periods until then)."""
-    network, rng = row_of_sites(), np.random.default_rng(0)
-    judge = Judge(network)
-    for since in range(-int(days_before * DAY), DAY + 1):
-        users = np.full(6, 20 * (1.5 + np.sin(2 * np.pi * since / DAY)) * surge(since))
-        kbps = 3e4 * users**-1.3 * rng.lognormal(0, noise, 6) * (effect(since) if since > 0 else 1)
-        seen = window_of(network, users=users, edge_kbps=kbps / 3, median_kbps=kbps).measurements
-        judge.observe(900.0 * since, 900.0, seen)
-        found = judge.verdicts(np.array([0]), np.array([0.0]))
-        if found.decided[0]:
-            return bool(found.harmful[0]), found.effect_pct[0], since
-    raise AssertionError("no verdict after a day")
+class Town:
+    """Six cells whose throughput follows the traffic, the hour, and the first cell's tilt."""
+
+    def __init__(self, period_s=HOUR_S, days_before=7.0, per_deg=1.0, edge_per_deg=1.0):
+        self.workflow = Workflow(NETWORK, PROFILES["live"])
+        self.book, self.changes = self.workflow.book, {}
+        self.period_s, self.time_s, self.rng = period_s, 2e4 * DAY_S, np.random.default_rng(0)
+        self.per_deg, self.edge_per_deg, self.surge = per_deg, edge_per_deg, 1.0
+        self.tilt_deg, self.silent, self.on_air = np.full(6, 6.0), [], np.ones(6, dtype=bool)
+        self.run(days_before)
+
+    def run(self, days):
+        for _ in range(round(days * DAY_S / self.period_s)):
+            self.time_s += self.period_s
+            self.workflow.observe(self.window())
+            if orders := self.workflow.release():
+                self.tilt_deg = self.tilt_deg.copy()
+                self.tilt_deg[orders.cell] = orders.tilt_deg
+            for rows in getattr(self.workflow.unsaved(), "records", ()):
+                self.changes |= {row["id"]: row for row in rows.rows()}
+
+    def window(self):
+        phase = 2 * np.pi * self.time_s / DAY_S
+        weekend = 0.8 if self.time_s // DAY_S % 7 in (2, 3) else 1.0
+        users = np.full(6, 20 * (1.5 + np.sin(phase)) * weekend * self.surge)
+        commuters = 1 + 0.1 * np.cos(phase)  # what the hour does beside the traffic
+        turn_deg = self.tilt_deg[0] - 6
+        kbps = (
+            3e4 * users**-1.3 * commuters * self.rng.lognormal(0, 0.03, 6) * self.per_deg**turn_deg
+        )
+        kbps *= 1.0 if self.on_air.all() else 0.6
+        users[self.silent] = np.nan
+        counters = {"users": users, "load": users / 100, "median_kbps": kbps, "on_air": self.on_air}
+        counters["edge_kbps"] = kbps / 5 * self.edge_per_deg**turn_deg
+        window = window_of(NETWORK, self.time_s, tilt_deg=self.tilt_deg, **counters)
+        return replace(window, duration_s=self.period_s)
+
+    def tilt_down(self):
+        wanted = self.tilt_deg[:1] + 1, np.array([np.nan])
+        actions.change_by_hand(self.book, Limits(), np.array([0]), wanted, "me", "")
+
+    def propose(self, cell):
+        now = self.book.settings(np.array([cell]))
+        self.workflow.propose(proposals_of(np.array([cell]), (now[0] + 1, now[1]), now, ""), "test")
+
+    def gain(self):
+        moves = self.book.off_baseline, self.book.motion.changed_s
+        return gain_over_baseline(NETWORK, self.book.evidence, *moves, self.on_air)
+
+    @property
+    def alarms(self):
+        return {kind for kind, _ in self.book.alarms}
+
+    @property
+    def first(self):
+        return self.changes[1]
 
 
-def test_gross_harm_is_found_within_two_hours():
-    assert verdict(lambda since: 0.7) == (True, pytest.approx(-29, abs=4), 8)
+@pytest.mark.parametrize(("period_s", "days"), [(900.0, 0.2), (HOUR_S, 0.25), (DAY_S, 5)])
+def test_gross_harm_is_rolled_back_soon(period_s, days):
+    town = Town(period_s, per_deg=0.7)
+    town.tilt_down()
+    town.run(days)
+    assert (town.first["state"], town.alarms, town.tilt_deg[0]) == ("rolled_back", {"harm"}, 6)
+    assert abs(town.first["effect_pct"] + 30) < town.first["margin_pct"] < 10
 
 
-def test_slight_harm_in_noisy_counters_is_found_after_a_day():
-    assert verdict(lambda since: 0.9, noise=0.2) == (True, pytest.approx(-10, abs=3), DAY)
+def test_harm_on_the_first_day_is_found_without_like_hours():
+    town = Town(900.0, days_before=0.15, per_deg=0.5)
+    town.tilt_down()
+    town.run(0.2)
+    assert town.first["state"] == "rolled_back"
 
 
-def test_a_gain_is_kept_with_its_size():
-    assert verdict(lambda since: 1.1) == (False, pytest.approx(10, abs=2), DAY)
+def test_harm_to_the_edge_counts_though_the_user_kpi_gains():
+    town = Town(per_deg=1.15, edge_per_deg=0.65)
+    town.tilt_down()
+    town.run(2)
+    assert town.first["state"] == "rolled_back" and town.first["effect_pct"] > 0
 
 
-def test_one_bad_period_is_not_sustained_harm():
-    assert not verdict(lambda since: 0.2 if since == 2 else 1.0)[0]
+@pytest.mark.parametrize("period_s", PERIODS_S)
+def test_steps_that_each_pass_are_undone_together(period_s):
+    town = Town(period_s, per_deg=0.975)
+    for _ in range(4):
+        town.tilt_down()
+        town.run(2 if period_s < DAY_S else 5)
+        if town.alarms:
+            break
+    town.run(3)
+    assert town.first["outcome"] == "no harm found"
+    assert (town.alarms, town.tilt_deg[0]) == ({"harm"}, 6)
 
 
-@pytest.mark.parametrize("spell", [(1, 12), (-3, 4), (4, 200), (1, 200), (-200, 0)])
-@pytest.mark.parametrize("days_before", [0.1, 2])
-def test_a_surge_alone_is_not_harm(spell, days_before):
-    def surge(since):
-        return 2.5 if spell[0] <= since <= spell[1] else 1.0
+@pytest.mark.parametrize("period_s", PERIODS_S)
+def test_a_gain_is_kept_and_shown_with_its_size_and_margin(period_s):
+    town = Town(period_s, per_deg=1.1)
+    assert np.isnan(town.gain().gain_pct).all()
+    town.tilt_down()
+    town.run(6)
+    assert town.first["state"] == "kept" and not town.alarms
+    assert abs(town.first["effect_pct"] - 10) < town.first["margin_pct"] < 7
+    gain = town.gain()
+    for measure, area in (USER_KPI, -1), (EDGE, -1), (USER_KPI, 0):
+        assert abs(gain.gain_pct[measure, area] - 10) < gain.margin_pct[measure, area] < 10
 
-    assert not verdict(surge=surge, days_before=days_before)[0]
+
+def test_no_gain_is_claimed_from_the_time_of_day():
+    town = Town(days_before=0.2)
+    town.tilt_down()
+    claims, margins = [], []
+    for _ in range(30):
+        town.run(1 / 24)
+        claims.append(town.gain().gain_pct[USER_KPI, -1])
+        margins.append(town.gain().margin_pct[USER_KPI, -1])
+    assert np.isnan(claims[2:18]).all() and "no counters from the baseline" not in town.gain().basis
+    assert not (np.abs(claims) > margins).any()
 
 
-@pytest.mark.parametrize("gap", [{"days_before": 0}, {"effect": lambda since: np.nan}])
-def test_without_counters_there_is_not_enough_evidence(gap):
-    harmful, effect_pct, _ = verdict(**{"effect": lambda since: 0.5} | gap)
-    assert not harmful and np.isnan(effect_pct)
+@pytest.mark.parametrize("factor", [1.4, 2.5])
+@pytest.mark.parametrize("spell_days", [(0.1, 0.1), (0.0, 0.5), (0.5, 0.0), (0.0, 3.0)])
+def test_a_surge_alone_is_not_harm(factor, spell_days):
+    town = Town()
+    town.surge = factor
+    town.run(spell_days[0])
+    town.tilt_down()
+    town.run(spell_days[1])
+    town.surge = 1.0
+    town.run(3)
+    assert town.first["state"] == "kept" and not town.alarms
+
+
+def test_a_neighbours_outage_is_not_harm_and_no_gain_is_claimed_meanwhile():
+    town = Town()
+    town.tilt_down()
+    town.on_air = np.arange(6) != 4
+    town.run(1)
+    assert "off air" in town.gain().basis
+    town.on_air = np.ones(6, dtype=bool)
+    town.run(2)
+    assert town.first["state"] == "kept" and not town.alarms
+
+
+@pytest.mark.parametrize("silent", [[0], list(range(6))])
+def test_without_counters_a_change_raises_an_alarm_and_is_judged_when_they_return(silent):
+    town = Town(per_deg=0.7 if len(silent) > 1 else 1.0)
+    town.tilt_down()
+    town.run(1 / 24)
+    town.silent = silent
+    town.run(3)
+    assert town.first["state"] == "applied" and town.alarms == {"unjudged", "no_counters"}
+    town.silent = []
+    town.run(4)
+    assert town.first["state"] == ("rolled_back" if len(silent) > 1 else "kept")
+    assert town.alarms <= {"harm"}
+
+
+def test_automatic_changes_wait_for_a_reference_and_for_the_last_verdict_nearby():
+    town = Town(days_before=0)
+    actions.set_cluster(town.book, "default", Cluster("auto"))
+    hours = []
+    for hour in range(60):
+        town.run(1 / 24)
+        town.propose(hour % 2)
+        hours += [hour] * bool(town.book.waiting)
+    assert hours == [19, 45]
+
+
+def test_when_counters_stop_every_cell_holds_with_an_alarm():
+    town = Town(days_before=2)
+    actions.set_cluster(town.book, "default", Cluster("auto"))
+    assert town.workflow.free().all()
+    town.workflow.observe(replace(window_of(NETWORK, town.time_s + 4 * HOUR_S), duration_s=0.0))
+    town.propose(0)
+    assert not town.book.waiting and town.book.alarms == {("no_counters", -1)}
+    assert not town.workflow.free().any()
+
+
+@settings(max_examples=20)
+@given(st.permutations(range(16)), st.lists(st.integers(0, 15), max_size=8))
+def test_an_hour_is_the_same_in_whatever_order_and_parts_its_periods_come(order, repeats):
+    hours, rates = Hours(Calendar.of(900.0)), np.full(6, 100.0)
+    for period, site in (divmod(part, 2) for part in [*order, *repeats]):
+        users = np.where(np.arange(6) // 3 == site, period, np.nan)
+        seen = window_of(NETWORK, users=users, edge_kbps=rates, median_kbps=rates).measurements
+        hours.add(900.0 * (period + 1), 900.0, figures_of(NETWORK, seen), users >= 0)
+    for number, mean_users in (0, 1.5), (1, 5.5):
+        assert hours.by_number[number].figures[0] == pytest.approx(np.full(6, mean_users))
 
 
 def test_in_the_field_harm_is_undone_and_the_cell_is_then_left_alone():
     scenario = load_scenario("field").changed(cells={"tilt_deg": 13, "power_dbm": 43})
     simulator = build_simulator(scenario, 0, 1)
     system = System(simulator, Control("fixed"))
-    for _ in range(10):
+    for _ in range(110):
         system.step()
     workflow, site = system.central.workflow, np.arange(3)
     workflow.book.set_policy(replace(workflow.book.scope.policy, limits=Limits(verify=True)))
     wanted = np.full(3, 4.0), np.full(3, 46.0)
     actions.change_by_hand(workflow.book, workflow.limits, site, wanted, "me", "")
     tilts_deg = []
-    for _ in range(13):
+    for _ in range(20):
         system.step()
         tilts_deg.append(simulator.tilt_deg[site].mean())
     assert min(tilts_deg) == 4 and tilts_deg[-1] == 13

@@ -17,13 +17,14 @@ from tests.doubles import ObedientRadio, row_of_sites
 
 HOUR_S = 3600
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)  # a Monday
+NO_COUNTERS = Capabilities(has_kpis=False)
 
 
 class Live(System):
     """A real network's limits, and a record of every change."""
 
     def __init__(self, mode=None, **columns):
-        network = replace(row_of_sites(profile="live", **columns), capabilities=Capabilities())
+        network = replace(row_of_sites(profile="live", **columns), capabilities=NO_COUNTERS)
         self.equipment, self.changes, self.deeds = ObedientRadio(network), {}, []
         self.equipment.time_s = NOON.timestamp()
         super().__init__(self.equipment, Control("fixed"), agents=2)
@@ -146,6 +147,8 @@ def test_a_change_waits_for_its_window_in_local_time_and_for_a_freeze_to_end():
 
 def test_wait_budget_and_drift_bound_a_controller_that_always_wants_more():
     live, tilts_deg = Live("auto"), []
+    unverified = replace(live.workflow.limits, verify=False)  # or each step awaits its verdict
+    live.book.set_policy(replace(live.book.scope.policy, limits=unverified))
     live.run(hours=12)
     for _ in range(18):
         live.propose()
@@ -180,3 +183,71 @@ def test_acknowledged_is_not_applied():
     live.run(rounds=6)
     live.propose()
     assert live.states == ["not_applied"] and live.book.alarms == {("not_applied", 0)}
+
+
+def test_a_restore_cancels_what_waits_and_holds_until_released():
+    live, every = Live("auto"), np.arange(6)
+    live.propose()
+    live.set_cluster("advise", freezes=(Freeze(NOON, NOON.replace(hour=20)),))
+    live.propose(cell=(4,))
+    actions.approve(live.book, [2], "me")
+    actions.restore(live.book, every, (np.full(6, 6.0), np.full(6, 43.0)), "me", "")
+    live.set_cluster("auto")
+    live.run()
+    live.run(hours=40)
+    live.propose()
+    assert live.states == ["rolled_back", "cancelled", "kept"]
+    assert (live.equipment.tilt_deg == 6).all()
+    assert actions.release(live.book, every).tolist() == every.tolist()
+    live.propose()
+    assert live.tilt_deg == 7
+
+
+@pytest.mark.parametrize("way", ["restore", "roll back"])
+def test_with_one_cell_locked_the_rest_go_back_and_it_is_named(way):
+    live = Live("auto")
+    live.propose(cell=(0, 3))
+    actions.set_cells(live.book, np.array([3]), {"locked": True})
+    if way == "restore":
+        _, locked = actions.restore(
+            live.book, np.arange(6), (np.full(6, 6.0), np.full(6, 43.0)), "me", ""
+        )
+    else:
+        _, locked, _ = actions.roll_back(live.book, live.book.applied.rows, "me", "")
+    live.run()
+    assert locked.tolist() == [3] and live.equipment.tilt_deg[[0, 3]].tolist() == [6, 7]
+    assert live.states == ["rolled_back", "applied", "kept"]
+
+
+def test_a_rollback_to_a_setting_between_passes_the_guard_and_leaves_earlier_changes_open():
+    live = Live()
+    live.by_hand(7.0)
+    live.run(hours=7)
+    live.by_hand(8.0)
+    actions.roll_back(live.book, live.book.applied.rows.take([1]), "me", "")
+    live.run()
+    assert live.tilt_deg == 7 and live.states == ["applied", "rolled_back", "kept"]
+
+
+def test_a_change_that_cannot_be_judged_raises_an_alarm_and_stops_others_until_accepted():
+    live = Live("auto")
+    live.propose()
+    for _ in range(3):
+        live.run(hours=24)
+        live.propose(cell=(1,))
+    assert live.states == ["applied"] and live.book.alarms == {("unjudged", 0)}
+    actions.acknowledge(live.book, "unjudged", np.array([0]), "me")
+    live.propose(cell=(1,))
+    assert live.states == ["kept", "applied"] and not live.book.alarms
+    assert live.changes[1]["outcome"] == "not judged: accepted by me"
+
+
+def test_a_clock_that_leaps_past_a_freeze_sends_nothing_and_time_recovers():
+    live = Live()
+    live.set_cluster("advise", freezes=(Freeze(NOON, NOON.replace(day=9)),))
+    live.by_hand(7.0)
+    live.run(hours=30 * 24)
+    assert live.book.alarms == {("clock", -1)} and live.book.time_s < NOON.timestamp() + 60
+    live.run(hours=-30 * 24 + 1)
+    assert not live.book.alarms and live.book.time_s == live.equipment.time_s
+    assert not live.equipment.commits

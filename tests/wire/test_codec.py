@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from son_core.measurements import Reports
 from son_core.messages import Commands, ReadBack, Uplink
+from son_core.network import Pattern
 from son_wire import v1
 from son_wire.codec import CLASSES, MalformedError, decode, encode
 from son_wire.v1 import nms_pb2, radio_pb2, x2_pb2
@@ -89,3 +90,18 @@ def test_damaged_bytes_give_a_message_or_a_malformed_error(data):
     damaged[place : place + data.draw(st.integers(0, 9))] = data.draw(st.binary(max_size=4))
     with contextlib.suppress(MalformedError):
         assert type(decode(bytes(damaged), radio_pb2.ControlRequest)) in CLASSES.values()
+
+
+def test_the_digest_covers_patterns_limits_and_place_and_survives_the_wire():
+    pattern = Pattern("panel", np.float64(17), 2, np.zeros(4), np.zeros(4))
+    networks = [
+        NETWORK,
+        replace(NETWORK, limits_profile="live"),
+        replace(NETWORK, origin_lat=1, origin_lon=2),
+        replace(NETWORK, patterns=(pattern,)),
+        replace(NETWORK, patterns=(replace(pattern, vertical_db=np.arange(4.0)),)),
+    ]
+    assert len({network.digest for network in networks}) == len(networks)
+    for network in networks:
+        sent = encode(network, radio_pb2.ControlResponse)
+        assert decode(sent, radio_pb2.ControlResponse).digest == network.digest
