@@ -189,7 +189,7 @@ class Central:
         """Pass on what has happened in the workflow: to the store, and in leases to the agents."""
         if not self.workflow:
             return []
-        if self.workflow.rules is not self._leased_rules:
+        if self.workflow.book.network.capabilities.has_mimo:
             self._audit_scheduling(self.workflow)
         unsaved = self.workflow.unsaved()
         out = [] if unsaved is None else [Envelope(STORE, unsaved)]

@@ -1,9 +1,12 @@
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from benchmarks.mimo_calibration import gaps_db
+from nms_central.workflow import actions
+from nms_central.workflow.policy import Cluster, Freeze
 from simulator.build import build_simulator
 from simulator.mimo.schedulers import SCHEDULERS
 from simulator.scenario import load_scenario
@@ -11,6 +14,7 @@ from son_core.errors import InputError
 from son_core.messages import Control
 from son_lab.rivals import Rival, drop_of, play_rivals
 from son_lab.runner import run
+from son_lab.system import System
 
 SMALL = load_scenario("mimo").changed(layout={"sites": 3, "wrap": False})
 
@@ -84,3 +88,23 @@ def test_an_unknown_scheduler_is_refused_with_the_choices():
 def test_the_channel_agrees_with_the_references(shared_data, case):
     for metric, gap_db in gaps_db(shared_data, case, drops=3).items():
         assert abs(np.median(gap_db)) < (1.0 if metric.startswith("zf") else 1.5), metric
+
+
+@pytest.mark.parametrize("bar", ["advise", "frozen", "stopped"])
+def test_mode_freeze_and_stop_govern_decco_and_the_audit_says_so(bar):
+    simulator, sent, deeds = build_simulator(SMALL, 0, 20, "decco"), [], []
+    simulator.schedule = sent.append
+    system = System(simulator, Control("fixed", "decco"))
+    system.store = lambda record: deeds.extend(getattr(record, "deeds", ()))
+    system.step()
+    assert sent
+    book = system.central.workflow.book
+    always = Freeze(datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC))
+    cluster = Cluster("advise" if bar == "advise" else "auto", (), (always,) * (bar == "frozen"))
+    actions.set_cluster(book, "default", cluster)
+    actions.set_stopped(book, bar == "stopped")
+    sent.clear()
+    for _ in range(3):
+        system.step()
+    assert not sent
+    assert [deed.after for deed in deeds] == [{"cells": 9}, {"cells": 0}]

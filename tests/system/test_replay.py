@@ -64,3 +64,9 @@ def test_a_lockstep_run_over_grpc_gives_the_in_process_result(case, tmp_path):
         until(lambda: radio.rounds_done == rounds)
         assert host.call(simulator.read_back).rows() == expected.read_back().rows()
     assert simulator.figures() == expected.figures()
+
+
+def test_the_busy_hour_is_no_dip():
+    done = run(load_scenario("field"), Control("fixed"), 90)
+    assert done.trace["user_kpi_kbps"].min() < 0.8 * done.trace["user_kpi_kbps"][0]
+    assert done.cost["worst_dip_pct"] == 0
