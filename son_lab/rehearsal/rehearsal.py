@@ -1,21 +1,18 @@
 """Puts the operator's systems and the product's services together, and steps them through time."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NoReturn, Self
-
-import structlog
-from structlog.typing import EventDict
+from typing import Self
 
 from simulator.build import build_simulator
 from simulator.scenario import Scenario
 from son_core.changes import Settings
 from son_core.controllers import check_controller
 from son_core.messages import Control
-from son_core.node import NMS, RADIO, Notice
+from son_core.node import NMS, RADIO
 from son_lab.rehearsal.conditions import DAY_S, HOUR_S, Conditions
 from son_lab.rehearsal.counter_export import CounterExport
 from son_lab.rehearsal.counters import Sums
@@ -64,9 +61,8 @@ class Rehearsal:
             self.operator = Operator(world, timeline, self.services)
             self.incidents = Incidents(world, timeline, self.services, self._write_sheet)
             self.incidents.schedule(conditions.faults)
-            with self._logs_as_notices():
-                self._play_history()
-                self._connect()
+            self._play_history()
+            self._connect()
             self.run_until(START_S)
             self._stack = stack.pop_all()
 
@@ -91,22 +87,20 @@ class Rehearsal:
         self.run_until(self.now_s + duration_s)
 
     def run_until(self, time_s: float) -> None:
-        with self._logs_as_notices():
-            for _ in self.timeline.polls_until(time_s):
-                self.services.run()
+        for _ in self.timeline.polls_until(time_s):
+            self.services.run()
 
     def outcome(self) -> Outcome:
         """So far. If the NMS is down, it is started for as long as it takes to read its store."""
         services, is_down = self.services, not self.services.nms
-        with self._logs_as_notices():
-            if is_down:
-                services.start(NMS)
-            assert services.nms
-            services.nms.save()
-            changes, alarms = changes_and_alarms(services.nms.database)
-            stored = services.stored_periods()
-            if is_down:
-                services.stop(NMS)
+        if is_down:
+            services.start(NMS)
+        assert services.nms
+        services.nms.save()
+        changes, alarms = changes_and_alarms(services.nms.database)
+        stored = services.stored_periods()
+        if is_down:
+            services.stop(NMS)
         # Counters under a name that has left the sheet belong to no cell.
         delivered = {name: self.counters.delivered[name] for name in sorted(self.counters.on_sheet)}
         days = (self.now_s - START_S) / DAY_S
@@ -162,19 +156,3 @@ class Rehearsal:
     def _write_sheet(self) -> None:
         self.folders.sheet.write_text(self.world.sheet_csv(), encoding="utf-8", newline="")
         self.counters.on_sheet = set(self.world.cells_by_name())
-
-    @contextmanager
-    def _logs_as_notices(self) -> Iterator[None]:
-        """The services' warnings join `services.notices`, and nothing is printed."""
-
-        def keep(_logger: object, _level: str, event: EventDict) -> NoReturn:
-            self.services.notices.append(Notice(event.pop("event"), str(event)))
-            raise structlog.DropEvent
-
-        before = structlog.get_config()
-        only_warnings = structlog.make_filtering_bound_logger("warning")
-        structlog.configure(processors=[keep], wrapper_class=only_warnings)
-        try:
-            yield
-        finally:
-            structlog.configure(**before)

@@ -1,6 +1,7 @@
 """The gateway, the NMS and the agents. Their timers run on a clock that skips idle time."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from math import inf
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from son_core.messages import Control
 from son_core.node import LEASE_S, NMS, RADIO, Node
 from son_lab import agent_name
 from son_lab.rehearsal.gateway import Gateway
+from son_lab.rehearsal.logs import warnings_to
 from son_lab.rehearsal.nms import RehearsedNms
 from son_lab.system import Runtime
 from son_wire.radio import Pace, Radio
@@ -38,16 +40,8 @@ class Services(Runtime):
         return node if isinstance(node, RehearsedNms) else None
 
     def start(self, name: str) -> None:
-        node: Node
-        if name == RADIO:
-            self.gateway.start()
-            node = Radio(self.adapter, self.pace)
-        elif name == NMS:
-            agents, clock = len(self.agents), self.gateway.true_time_s
-            node = RehearsedNms(self._database, self._control, agents, self, clock, self.batched)
-        else:
-            node = Agent()
-        self.nodes[name] = node
+        with warnings_to(self.notices.append):
+            self.nodes[name] = self._new_node(name)
 
     def stop(self, name: str) -> None:
         if name == NMS and (nms := self.nms):
@@ -65,14 +59,14 @@ class Services(Runtime):
     def run(self) -> None:
         """Until the gateway has nothing more to tell."""
         self.gateway.idle = False
-        end_s = self.now_s + PATIENCE * self.pace.deadline_s
-        while RADIO in self.nodes and not self.gateway.idle and self.now_s < end_s:
-            self.step(end_s)
+        patience_s = PATIENCE * self.pace.deadline_s
+        self.run_for(patience_s, until=lambda: self.gateway.idle or RADIO not in self.nodes)
 
-    def run_for(self, duration_s: float) -> None:
+    def run_for(self, duration_s: float, until: Callable[[], bool] = lambda: False) -> None:
         end_s = self.now_s + duration_s
-        while self.now_s < end_s:
-            self.step(end_s)
+        with warnings_to(self.notices.append):
+            while self.now_s < end_s and not until():
+                self.step(end_s)
 
     def step(self, end_s: float) -> None:
         """Fire the next timer that is due by then, and deliver all that follows from it."""
@@ -99,3 +93,12 @@ class Services(Runtime):
         for name, ends_s in self.nms.stored_periods().items() if self.nms else ():
             self._stored[name] |= ends_s
         return self._stored
+
+    def _new_node(self, name: str) -> Node:
+        if name == RADIO:
+            self.gateway.start()
+            return Radio(self.adapter, self.pace)
+        if name == NMS:
+            agents, clock = len(self.agents), self.gateway.true_time_s
+            return RehearsedNms(self._database, self._control, agents, self, clock, self.batched)
+        return Agent()

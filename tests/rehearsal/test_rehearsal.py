@@ -106,17 +106,18 @@ def test_an_ignored_list_changes_nothing():
         assert rehearsal.world.settings.tilt_deg[0] == 8 and states(rehearsal) == ["sent"]
 
 
-def test_a_restarted_nms_has_its_records_and_its_mode():
+def test_a_restarted_nms_has_its_settings_and_its_mode():
     with rehearse(adapter="o1") as rehearsal:
+        rehearsal.operator.set_limits(Limits())  # which keep a change without a verdict
         rehearsal.operator.change(0, tilt_deg=9)
         rehearsal.run_for(HOUR_S)
         rehearsal.incidents.restart(NMS, HOUR_S)
         with pytest.raises(ConflictError, match="down"):
             rehearsal.operator.acknowledge()
-        assert states(rehearsal) == ["applied"]
+        assert states(rehearsal) == ["kept"]
         rehearsal.run_for(2 * HOUR_S)
         book = rehearsal.operator.live.book
-        assert book.applied.rows.tilt_deg.tolist() == [9] and book.scope.auto.all()
+        assert book.motion.tilt_deg[0] == 9 and book.scope.auto.all()
 
 
 def test_the_gateway_learns_of_renamed_and_removed_cells_when_its_sheet_is_updated():
