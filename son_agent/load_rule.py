@@ -31,14 +31,22 @@ class LoadRuleOptions(BaseModel):
     rate: float = Field(0.38, gt=0, le=1)  # the share of the way that a round covers
 
 
+def _options(control: Control) -> LoadRuleOptions:
+    given = json.loads(control.options).get(control.controller, {})
+    return validated(LoadRuleOptions, given, control.controller)
+
+
 class LoadRule:
     """Tilt and power are linear in the logarithm of a cell's users over its neighbours' mean."""
 
     def __init__(self, network: Network, control: Control) -> None:
-        given = json.loads(control.options).get(control.controller, {})
-        self._options = validated(LoadRuleOptions, given, control.controller)
+        self._options = _options(control)
         self._network = network
         self._geometry = Geometry.of(network)
+
+    @staticmethod
+    def check_options(control: Control) -> None:
+        _options(control)
 
     def decide(self, view: View) -> Wishes:
         own, options = view.window.measurements, self._options

@@ -17,6 +17,7 @@ def tuners() -> dict[str, EntryPoint]:
     """The controllers that run in agents: ours, and those of any other installed package.
 
     Each entry point is called with `(network, control)` and gives a `son_core.learning.Tuner`.
+    If it also has a static `check_options(control)`, that is called before any network is known.
     """
     return {entry.name: entry for entry in entry_points(group="son.controllers")}
 

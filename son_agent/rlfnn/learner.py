@@ -7,7 +7,7 @@ import numpy as np
 from son_agent.rlfnn import layers
 from son_agent.rlfnn.hyperparameters import Learning
 from son_core import fuzzy
-from son_core.columns import Columns, Floats, Ints, Texts
+from son_core.columns import Columns, Floats, Ints
 from son_core.learning import Contribution, Model, to_fixed_point
 
 _FIRST_Q = np.arange(0, fuzzy.Q_SIZE, fuzzy.CONSEQUENT_COUNT)  # of each rule
@@ -21,11 +21,6 @@ class Choices(Columns):
     firing: Floats
     consequent: Ints
     outputs: Floats  # (power, tilt), scaled
-
-    def reasons(self) -> Texts:
-        """The strongest rule of each."""
-        rule = self.firing.argmax(axis=1)
-        return np.asarray(fuzzy.RULE_TEXTS[rule, self.consequent[np.arange(len(rule)), rule]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from son_agent.rlfnn.hyperparameters import Learning, overridden
 from son_agent.rlfnn.learner import Learner, Lessons
+from son_agent.rlfnn.reasons import rule_reasons
 from son_agent.rlfnn.scales import POWER, TILT, Geometry
 from son_agent.rlfnn.senses import Senses
 from son_core.changes import SAME_WITHIN
@@ -41,6 +42,10 @@ class PaperTuner:
         self._last_s = -np.inf
         self._best_kbps = np.ones(len(network.cells))  # y* of eq. 27
 
+    @staticmethod
+    def check_options(control: Control) -> None:
+        overridden(Learning(), PAPER, control.options)
+
     def decide(self, view: View) -> Wishes:
         window, cell, model = view.window, view.rules.cell, view.models.get(PAPER)
         if model is None or window.duration_s <= 0 or not len(cell):
@@ -59,7 +64,8 @@ class PaperTuner:
             learned = self._learn(model, self._last, step)
         self._last, self._last_s = step, window.time_s
         wished = np.where(moving, target, np.nan)
-        return Wishes(wished[:, TILT], wished[:, POWER], choices.reasons(), learned)
+        reasons = rule_reasons(senses.inputs, step.move)
+        return Wishes(wished[:, TILT], wished[:, POWER], reasons, learned)
 
     def _learn(self, model: Model, last: _Step, now: _Step) -> tuple[Contribution, ...]:
         if last.cell is not now.cell:

@@ -50,6 +50,7 @@ class Geometry(Columns):
     medium_tilt_deg: Floats  # electrical
     tilt_unit_deg: Floats
     power_units_below_full: Floats
+    openness: Floats  # the share of the beam with no site ahead
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -69,6 +70,7 @@ class Geometry(Columns):
             edge_deg + beamwidths * cells.v_beamwidth_deg - cells.mech_tilt_deg,
             cells.v_beamwidth_deg / 2,
             np.interp(signal_db, *POWER_UNITS_BELOW_FULL),
+            openness,
         )
 
     def scales(self, rules: CellRules) -> Scales:

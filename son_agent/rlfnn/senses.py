@@ -26,7 +26,7 @@ class Senses:
 
     def __init__(self, network: Network, view: View, scales: Scales) -> None:
         own = view.window.measurements
-        self._cells = cells = Measurements.concat([own, view.heard]) if view.heard else own
+        self.cells = cells = Measurements.concat([own, view.heard]) if view.heard else own
         # Padding and silent neighbours point at the summary's spare last row.
         row = np.full(len(network.cells) + 1, -1)
         row[cells.cell] = np.arange(len(cells.cell))
@@ -50,12 +50,21 @@ class Senses:
         around_kbps = self._around[:, KPI] / self._around[:, SERVING]
         return kpi.joint_kpi_kbps(self._mine[:, KPI], around_kbps)
 
+    def typical_change(self, earlier: "Senses") -> Floats:
+        """The share by which the KPI of each cell's neighbours has moved, as their median."""
+        kbps, earlier_kbps = (each._summary[each._neighbours, KPI] for each in (self, earlier))
+        serving = (kbps > 0) & (earlier_kbps > 0)
+        change = np.abs(kbps - earlier_kbps) / np.where(serving, earlier_kbps, 1.0)
+        middle = serving.sum(axis=1, keepdims=True) // 2
+        ranked = np.sort(np.where(serving, change, np.nan), axis=1)
+        return np.take_along_axis(ranked, middle, axis=1)[:, 0]
+
     def scores(self) -> Floats:
         """[cell, 2]: logarithms of the harmonic mean throughput, and of the user KPI.
 
         Both count every user of the cell and its neighbours once.
         """
-        cells, serving = self._cells, self._summary[:-1, SERVING] > 0
+        cells, serving = self.cells, self._summary[:-1, SERVING] > 0
         histogram = np.zeros((len(serving) + 1, kpi.BIN_COUNT))
         np.copyto(histogram[:-1], cells.histogram, where=serving[:, None])
         counted = histogram.sum(axis=1)

@@ -1,32 +1,37 @@
-"""`rlfnn`: the rules suggest a change, and it stays only if the neighbourhood is no worse off."""
+"""`rlfnn`: the rules suggest a change, and it must pass one of two tests.
+
+Where counters can show what one change did, it is tried, and undone if users are worse off.
+Elsewhere, which includes every real network, it is made only if a forecast expects a gain.
+"""
 
 from functools import cached_property
 from math import copysign, inf
 
 import numpy as np
 
+from son_agent.rlfnn.expected_gain import ExpectedGain
 from son_agent.rlfnn.hyperparameters import Cautious, overridden
-from son_agent.rlfnn.learner import Learner, Lessons
+from son_agent.rlfnn.learner import Choices, Learner, Lessons
+from son_agent.rlfnn.reasons import UNDO, forecast_reasons, rule_reasons
 from son_agent.rlfnn.scales import POWER, TILT, Geometry
 from son_agent.rlfnn.senses import Senses
 from son_agent.rlfnn.trials import Bars, Knob, Trial
 from son_agent.rlfnn.turns import FIRST_TURN, QUIET, Turns
-from son_core import fuzzy
 from son_core.changes import SAME_WITHIN
-from son_core.columns import Floats, Ints
+from son_core.columns import Bools, Floats, Ints
 from son_core.controllers import check_controller
 from son_core.learning import Contribution, Model, View, Wishes
-from son_core.limits import CellRules, per_motor
+from son_core.limits import PROFILES, CellRules, per_motor
 from son_core.messages import Control
 from son_core.network import Network
 
 NAME = "rlfnn"
-UNDO = "The last change left this cell's and its neighbours' users slower: undo it"
 # (power, tilt), in each cell's own units:
 LONGEST_MOVE = np.array([2 / 3, 0.5])
 EFFECT = np.array([0.35, 1.0])  # of a move on users
-NOISY_DEAD_BAND = np.array([1.0, 0.5])  # where counters cannot show what a move did
-NOISY = (0.01, 0.03)  # over which the dead band widens to that
+# Counters that typically move by this share in a round, with nothing changed, hide what a move did.
+NOISY_CHANGE = 0.02
+OPEN_COUNTRY = 0.75  # of a cell's beam with no site ahead, for it to be at the network's rim
 NOISE_RATE = 0.25
 NOISE_MARGIN = 2.0
 EARLY = -0.1  # periods by which counters may predate a change
@@ -79,14 +84,14 @@ class _Round(Senses):
             hold = sectors.hold
             return Wishes(hold.tilt_deg, hold.power_dbm, hold.reason, learned)
         moves = np.full(self.settings.shape, np.nan)
-        reasons = np.zeros(len(moves), fuzzy.RULE_TEXTS.dtype)
+        reasons = np.full(len(moves), "", dtype=object)
         for (row, setting), wish in self._moves.items():
             moves[row, setting], reasons[row] = wish
         if sectors.shared:
             moves[:, TILT] = moves[sectors.leader, TILT]
             reasons = np.where(reasons == "", reasons[sectors.leader], reasons)
         moves += self.settings
-        return Wishes(moves[:, TILT], moves[:, POWER], reasons, learned)
+        return Wishes(moves[:, TILT], moves[:, POWER], reasons.astype(str), learned)
 
 
 class RlfnnTuner:
@@ -94,8 +99,15 @@ class RlfnnTuner:
         check_controller(NAME, network)
         self._network, self._geometry, self._turns = network, Geometry.of(network), Turns(network)
         self._hyper = overridden(Cautious(), NAME, control.options)
-        may_explore = network.capabilities.simulated and network.limits_profile != "live"
-        self._learner = Learner(self._hyper, control.seed, may_explore)
+        # Limits that have each change verified are those of a real network, or of its rehearsal.
+        self._may_try = (
+            network.capabilities.simulated and not PROFILES[network.limits_profile].verify
+        )
+        # At the rim, the slowest users hang on distant cells, beyond what a trial is judged by.
+        facing_out = np.append(self._geometry.openness > OPEN_COUNTRY, False)
+        self._at_rim = facing_out[:-1] | facing_out[network.neighbours].any(axis=1)
+        self._learner = Learner(self._hyper, control.seed, self._may_try)
+        self._expected_gain = ExpectedGain(network)
         self._neighbourhood = (1 + (network.neighbours >= 0).sum(axis=1)).tolist()
         self._sectors: _Sectors | None = None
         self._trials: dict[Knob, Trial] = {}
@@ -103,7 +115,12 @@ class RlfnnTuner:
         self._lessons: dict[int, tuple[object, ...]] = {}  # by cell, as rows of `Lessons`
         # How much each cell's scores move from one round to the next with nothing changed.
         self._noise = np.full((len(network.cells), 2), np.nan)
+        self._change = np.full(len(network.cells), np.nan)  # likewise, by `typical_change`
         self._quiet: _Round | None = None
+
+    @staticmethod
+    def check_options(control: Control) -> None:
+        overridden(Cautious(), NAME, control.options)
 
     def decide(self, view: View) -> Wishes:
         sectors, model = self._sectors, view.models.get(NAME)
@@ -112,38 +129,75 @@ class RlfnnTuner:
             self._trials = {k: trial for k, trial in self._trials.items() if k[0] in sectors.row}
         if model is None or view.window.duration_s <= 0 or not sectors.row:
             return sectors.hold
+        if not self._may_try:
+            now = _Round(self._network, view, sectors)
+            self._move_on_forecast(now.acting, model, now, sectors)
+            return now.wishes(())
         phase = self._turns.phase(view.window)
-        team = sectors.teams.get(phase)
-        if team is None and phase > FIRST_TURN and not self._trials:
+        team, cell = sectors.teams.get(phase), sectors.rules.cell
+        idle = team is None and phase > FIRST_TURN and not self._trials
+        if idle and not self._needs_forecast(cell).any():
             return sectors.hold
         now = _Round(self._network, view, sectors)
         learned: tuple[Contribution, ...] = ()
-        if phase == FIRST_TURN and self._quiet:
+        if self._quiet:
             self._measure_noise(self._quiet, now, sectors)
         for knob in list(self._trials):
             if not self._follow(knob, now, sectors):
                 del self._trials[knob]
         if phase == QUIET:
             self._quiet, learned = now, self._learn(model, now, sectors)
+        else:
+            self._move_on_forecast(self._needs_forecast(cell) & now.acting, model, now, sectors)
         if team is not None:
             self._take_turn(team, model, now, sectors)
         return now.wishes(learned)
 
+    def _needs_forecast(self, cell: Ints) -> Bools:
+        return np.asarray(self._at_rim[cell] | (self._change[cell] > NOISY_CHANGE))
+
+    def _can_judge(self, cell: Ints) -> Bools:
+        """Not until two rounds have shown how noisy the counters are."""
+        return np.asarray(~self._at_rim[cell] & (self._change[cell] <= NOISY_CHANGE))
+
+    def _suggest(
+        self, rows: Ints, model: Model, now: _Round, sectors: _Sectors
+    ) -> tuple[Choices, Floats]:
+        """What the rules choose for these rows, and the [row, (power, tilt)] moves to get there."""
+        cells = sectors.rules.cell[rows]
+        choices = self._learner.choose(model, cells, now.inputs[rows], now.window.round)
+        outputs = now.inputs[:, :2].copy()
+        outputs[rows] = choices.outputs
+        moves = sectors.scales.settings(outputs) - now.settings
+        moves[:, TILT] = sectors.together(moves[:, TILT])
+        return choices, moves[rows]
+
+    def _move_on_forecast(
+        self, acting: Bools, model: Model, now: _Round, sectors: _Sectors
+    ) -> None:
+        """Wish for every step that both the rules and the forecast favour, without taking turns."""
+        if not len(rows := np.flatnonzero(acting)):
+            return
+        _, suggested = self._suggest(rows, model, now, sectors)
+        steps = np.zeros_like(now.settings)
+        steps[rows, TILT], steps[rows, POWER] = self._expected_gain.steps(
+            sectors.rules.cell[rows], now.cells
+        )
+        steps[rows] *= suggested * np.sign(steps[rows]) > sectors.dead_band[rows]
+        # A motor turns only if that suits all of its cells.
+        steps[:, TILT] *= sectors.together(steps[:, TILT]) == steps[:, TILT]
+        steps = np.sign(steps) * np.maximum(np.abs(steps), sectors.scales.step)
+        reasons = forecast_reasons(steps)
+        for row, setting in np.argwhere(steps).tolist():
+            now.wish(row, setting, steps.item(row, setting), reasons[row])
+
     def _take_turn(self, team: Ints, model: Model, now: _Round, sectors: _Sectors) -> None:
         cells = sectors.rules.cell[team]
-        choices = self._learner.choose(model, cells, now.inputs[team], now.window.round)
-        outputs = now.inputs[:, :2].copy()
-        outputs[team] = choices.outputs
-        moves = sectors.scales.settings(outputs) - now.settings
-        if sectors.shared:
-            moves[:, TILT] = sectors.together(moves[:, TILT]) * (
-                sectors.leader == np.arange(len(moves))
-            )
-        unit, moves = sectors.scales.unit[team], moves[team]
-        doubt = np.interp(np.fmax(self._noise[cells, :1], 0.0), NOISY, (0.0, 1.0))
+        choices, moves = self._suggest(team, model, now, sectors)
+        moves[:, TILT] *= sectors.leader[team] == team
         size = np.abs(moves)
-        wanted = size > np.maximum(sectors.dead_band[team], doubt * NOISY_DEAD_BAND * unit)
-        urges = (size * wanted / unit * EFFECT).tolist()
+        wanted = (size > sectors.dead_band[team]) & self._can_judge(cells)[:, None]
+        urges = (size * wanted / sectors.scales.unit[team] * EFFECT).tolist()
         turning: set[int] = set()
         for index, (row, cell) in enumerate(zip(team.tolist(), cells.tolist(), strict=True)):
             if not now.acting[row] or (turning and sectors.leader[row] in turning):
@@ -160,8 +214,8 @@ class RlfnnTuner:
             trial = Trial(before, move, slack, inputs, consequent, now.window.time_s)
             self._trials[cell, setting] = trial
             _note_before(trial, now, row)
-            rule = choices.firing[index].argmax()
-            now.wish(row, setting, move, fuzzy.RULE_TEXTS[rule, consequent[rule]])
+            only_move = np.where(np.arange(2) == setting, move, 0.0)
+            now.wish(row, setting, move, str(rule_reasons(inputs, only_move)))
             if setting == TILT and sectors.shared:
                 turning.add(row)
 
@@ -252,9 +306,12 @@ class RlfnnTuner:
         if not np.array_equal(quiet.window.measurements.cell, cell):
             return
         same = quiet.acting & now.acting & (quiet.heard == now.heard).all(axis=1)
-        change, noise = np.abs(now.judged - quiet.judged), self._noise[cell]
-        noise = np.where(np.isnan(noise), change, noise + NOISE_RATE * (change - noise))
-        self._noise[cell[same]] = noise[same]
+        self._noise[cell[same]] = _smoothed(self._noise[cell], abs(now.judged - quiet.judged))[same]
+        self._change[cell[same]] = _smoothed(self._change[cell], now.typical_change(quiet))[same]
+
+
+def _smoothed(mean: Floats, sample: Floats) -> Floats:
+    return np.where(np.isnan(mean), sample, mean + NOISE_RATE * (sample - mean))
 
 
 def _note_before(trial: Trial, now: _Round, row: int) -> None:

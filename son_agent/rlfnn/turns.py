@@ -19,13 +19,9 @@ class Turns:
     def __init__(self, network: Network) -> None:
         self.phase_of_cell = FIRST_TURN + 2 * _teams(network)
         self._cycle = int(self.phase_of_cell.max()) + 2
-        self._simulated = network.capabilities.simulated
 
     def phase(self, window: Window) -> int:
-        if self._simulated:
-            return window.round % self._cycle
-        # A real network's rounds include those that only read the settings back.
-        return round((window.time_s - window.delay_s) / window.duration_s) % self._cycle
+        return window.round % self._cycle
 
 
 def _teams(network: Network) -> Ints:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from son_core.network import Capabilities, Cells, Network
 
 COUNT = 12
 ALL = np.arange(COUNT)
+WRAP_M = 1000.0 * np.array(list(product((0, -1, 1), repeat=2)))  # so that no cell is at a rim
 
 
 def network(profile="simulation", simulated=True, **can):
@@ -34,8 +36,8 @@ def network(profile="simulation", simulated=True, **can):
         frequency_mhz=2000,
         bandwidth_mhz=10,
     )
-    neighbours = find_neighbours(cells, np.zeros((1, 2)))
-    return Network("bench", cells, neighbours, Capabilities(simulated=simulated, **can), profile)
+    can = Capabilities(simulated=simulated, **can)
+    return Network("bench", cells, find_neighbours(cells, WRAP_M), can, profile, wrap_m=WRAP_M)
 
 
 def counters(seed, tilt_deg=3.0, power_dbm=46.0):
