@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
+from simulator.build import build_simulator
+from simulator.scenario import load_scenario
 from son_core.controllers import tuners
 from son_core.kpi import BIN_COUNT
 from son_core.learning import View
@@ -13,34 +14,21 @@ from son_core.limits import CellRules
 from son_core.measurements import Measurements, Window
 from son_core.messages import Control
 from son_core.model_files import starting_models
-from son_core.neighbours import find_neighbours
-from son_core.network import Capabilities, Cells, Network
+from son_core.network import Capabilities
 
-COUNT = 12
+COUNT = 21
 ALL = np.arange(COUNT)
-WRAP_M = 1000.0 * np.array(list(product((0, -1, 1), repeat=2)))  # so that no cell is at a rim
 
 
 def network(profile="simulation", simulated=True, **can):
-    site = ALL // 3
-    cells = Cells.of(
-        [f"c{cell}" for cell in ALL],
-        site_id=[f"s{one}" for one in site],
-        x_m=500.0 * (site % 2),
-        y_m=500.0 * (site // 2),
-        height_m=30,
-        azimuth_deg=120.0 * (ALL % 3),
-        tilt_deg=3,
-        tilt_max_deg=16,
-        power_dbm=46,
-        frequency_mhz=2000,
-        bandwidth_mhz=10,
-    )
+    """It wraps around, so that no cell is at a rim."""
+    grid = build_simulator(load_scenario("paper").changed(cells={"tilt_deg": 5}), 0, 1).network
+    cells = replace(grid.cells, power_dbm=grid.cells.power_max_dbm)
     can = Capabilities(simulated=simulated, **can)
-    return Network("bench", cells, find_neighbours(cells, WRAP_M), can, profile, wrap_m=WRAP_M)
+    return replace(grid, cells=cells, capabilities=can, limits_profile=profile)
 
 
-def counters(seed, tilt_deg=3.0, power_dbm=46.0):
+def counters(seed, tilt_deg=5.0, power_dbm=46.0):
     rng = np.random.default_rng(seed)
     users, edge_se, median_se = rng.uniform([20, 0.3, 1], [60, 0.6, 2], (COUNT, 3)).T
     histogram = np.zeros((COUNT, BIN_COUNT))

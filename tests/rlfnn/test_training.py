@@ -34,6 +34,6 @@ def test_a_model_that_the_controller_does_not_use_is_refused():
         )
 
 
-def test_on_a_real_sheet_it_stays_close_to_the_operators_own_settings(shared_data):
+def test_on_a_real_sheet_it_leaves_the_operators_own_settings_alone(shared_data):
     done = run(load_scenario(shared_data / "sites" / "bangalore_lte.csv"), Control())
-    assert change_pct(done)["user_kpi_kbps"] > -6 and done.cost["tilt_moves"] > 0
+    assert done.cost["tilt_moves"] == done.cost["power_moves"] == 0

@@ -127,7 +127,7 @@ def test_a_change_that_slows_users_is_undone(histograms, shift, undone):
 
     def respond(now):
         """Users notice any change of cell 0."""
-        if (now.tilt_deg[0], now.power_dbm[0]) != (3, 46):
+        if (now.tilt_deg[0], now.power_dbm[0]) != (5, 46):
             kbps = {name: getattr(now, name) * 1.2**shift for name in ("edge_kbps", "median_kbps")}
             now = replace(now, histogram=np.roll(start.histogram, shift, axis=1), **kbps)
         return now if histograms else edited(now, ALL, histogram=NAN, edge_se=NAN, median_se=NAN)
@@ -172,12 +172,14 @@ def test_membership_learning_follows_exploration(version, enabled, learns):
 @both_profiles
 def test_the_model_stays_valid_however_hard_it_learns(profile):
     bench, now = Bench(profile=profile, version=1000, q_rate=1, membership_rate=1), counters(0)
-    for seed in range(1, 200):
+    first = bench.model.values
+    for round_ in range(1, 200):
         wishes = bench.decide(now)
         if wishes.contributions:
             bench.model = replace(bench.model, values=bench.model.values + update(wishes))
         assert fuzzy.fault(bench.model.values) is None
-        now = applied(wishes, now, seed)
+        now = applied(wishes, now, round_ // 2)  # steady from each quiet round to the next
+    assert (bench.model.values != first).any()
 
 
 def test_with_averaging_off_sectors_learn_alone():
