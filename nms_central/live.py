@@ -9,6 +9,7 @@ from operator import is_not
 import numpy as np
 from sqlalchemy import Connection
 
+from nms_central.evidence.edits import REBUILT_DOUBT
 from nms_central.evidence.gain import Gain, gain_over_baseline
 from nms_central.evidence.reference import Reference
 from nms_central.samples import Before, Sample
@@ -130,7 +131,7 @@ class Live:
         book, network = self.book, self.network
         altered = network.around(np.isin(np.arange(len(network.cells)), claimed.altered))
         if (altered := altered | self.state.lost_a_neighbour(connection)).any():
-            book.restart_reference(altered)
+            book.note_edits(np.where(altered, REBUILT_DOUBT, 0.0))
             self.state.save_reference(connection, book.evidence.reference)
         if claimed.doubts:
             book.set_cells(np.array(list(claimed.doubts)), on_hold=True)

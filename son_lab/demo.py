@@ -103,7 +103,7 @@ def _figure(summary: Summary, name: str) -> str:
     value, change, margin = (
         (summary[key] or {}).get(name) for key in ("now", "change_pct", "margin_pct")
     )
-    claim = "" if change is None else f"{change:+.0f}%" + f" ± {margin:.0f}" * (margin > 0)
+    claim = "" if change is None else f"{change:+.0f}%" + f" ± {margin:.0f}" * bool(margin)
     return f"{'–' if value is None else f'{value:,.1f}':>12} {claim:<11}"
 
 

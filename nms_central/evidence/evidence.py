@@ -6,7 +6,8 @@ from math import inf
 import numpy as np
 from scipy import sparse
 
-from nms_central.evidence.comparison import USUAL_DAY_NOISE, Comparison, compare
+from nms_central.evidence.comparison import NOISINESS, USUAL_DAY_NOISE, Comparison, compare
+from nms_central.evidence.edits import REBUILT_DOUBT
 from nms_central.evidence.hours import (
     OFF_AIR_NEARBY,
     USERS,
@@ -25,6 +26,7 @@ from son_core.network import Network
 # With no like hours yet, the few on either side of a change are compared. Throughput follows the
 # time of day in ways that traffic does not explain, so that shows only gross harm.
 ADJACENT_HOURS, ADJACENT_NOISE = 3, 0.08
+FEWEST_REFERENCE_HOURS = 3
 
 
 class Evidence:
@@ -45,12 +47,8 @@ class Evidence:
             self.hours = Hours(calendar)
             self.reference = replace(self.reference, calendar=calendar, by_hour_of_week={})
         at_reference = ~network.around(off_baseline)
-        if not self.reference.at_baseline.all():
-            back = at_reference & ~self.reference.at_baseline
-            if back.any() and not window.backfill:
-                self.reference = self.reference.restarted(back, window.time_s, at_reference)
-            unchanged = self.nearby_s(changed_s) <= self.reference.since_s
-            at_reference = np.where(self.reference.at_baseline, at_reference, unchanged)
+        if self.reference.since_s.max() > -inf:
+            at_reference = self._after_restarts(window, at_reference, self.nearby_s(changed_s))
         if window.uncertain is not None:
             at_reference[window.uncertain] = False
         figures = figures_of(network, window.measurements)
@@ -63,6 +61,13 @@ class Evidence:
         """For cells whose earlier counters no longer show what the baseline gives."""
         at_baseline = ~self._network.around(off_baseline)
         self.reference = self.reference.restarted(chosen, time_s, at_baseline)
+
+    def note_edits(self, doubt: Floats, time_s: float, off_baseline: Bools) -> None:
+        """Of changes that were not ours: each cell's, as in `Edits`."""
+        edits = self.reference.edits.added(doubt, time_s, self.reference.from_s)
+        self.reference = replace(self.reference, edits=edits)
+        if (too_large := (doubt > 0) & (edits.doubt >= REBUILT_DOUBT)).any():
+            self.restart_reference(too_large, time_s, off_baseline)
 
     def nearby_s(self, time_s: Floats) -> Floats:
         """The latest of these times in each cell's neighbourhood."""
@@ -96,7 +101,8 @@ class Evidence:
             later = dict(list(later.items())[:ADJACENT_HOURS])
             calendar, noise = replace(calendar, has_time_of_day=False), ADJACENT_NOISE
         before, after = (self._like_now(_series(hours, cell), cell) for hours in (earlier, later))
-        return compare(before, after, areas[:, cell], calendar, noise)
+        doubt = self.reference.edits.doubt_between(_span_s(earlier), _span_s(later))
+        return self._widened(compare(before, after, areas[:, cell], calendar, noise), areas, doubt)
 
     def against_reference(
         self, areas: sparse.csr_array, since_s: Floats, changed: Bools
@@ -114,11 +120,41 @@ class Evidence:
             kept[row] = (hour.start_s >= from_s) & ~(hour.at_reference & changed)[cell]
         earlier = self._like_now(Series.of(reference.by_hour_of_week, cell), cell)
         later = self._like_now(_series(hours, cell).only(kept), cell)
-        return compare(earlier, later, areas[:, cell], self.calendar)
+        later_s = np.clip(since_s, week_ago_s, self.hours.newest_s), self.hours.newest_s
+        doubt = reference.edits.doubt_between((reference.from_s, reference.until_s), later_s)
+        return self._widened(compare(earlier, later, areas[:, cell], self.calendar), areas, doubt)
+
+    def _after_restarts(self, window: Window, at_baseline: Bools, changed_s: Floats) -> Bools:
+        """Which cells are at the settings of their reference, where some have started again.
+
+        One starts once more if it is back at the baseline, or was changed before it had any use.
+        """
+        reference = self.reference
+        back = at_baseline & ~reference.at_baseline
+        cut_short = (changed_s > reference.since_s) & (reference.since_s > -inf) & ~at_baseline
+        if cut_short.any():
+            cut_short &= reference.hours() < FEWEST_REFERENCE_HOURS
+        if (back | cut_short).any() and not window.backfill:
+            reference = reference.restarted(back | cut_short, window.time_s, at_baseline)
+            self.reference = reference
+        return np.where(reference.at_baseline, at_baseline, changed_s <= reference.since_s)
+
+    def _widened(self, found: Comparison, areas: sparse.csr_array, doubt: Floats) -> Comparison:
+        """An edit counts by the share of an area that lies in the edited cell's neighbourhood."""
+        if not (edited := np.flatnonzero(doubt)).size:
+            return found
+        overlap = (areas @ self.neighbourhoods(edited)[:-1].T).power(2)
+        variance = overlap @ doubt[edited] ** 2 / areas.sum(axis=1) ** 2
+        return replace(found, error=np.sqrt(found.error**2 + NOISINESS**2 * variance))
 
     def _like_now(self, series: Series, cell: Ints) -> Series:
         """An outage nearby is not a change's doing, so only hours with the same ones count."""
         return series.only(series.figures[OFF_AIR_NEARBY] == self._off_air_nearby[cell])
+
+
+def _span_s(hours: dict[int, Hour]) -> tuple[float, float]:
+    starts_s, ends_s = [h.start_s for h in hours.values()], [h.end_s for h in hours.values()]
+    return min(starts_s, default=0.0), max(ends_s, default=0.0)
 
 
 def _series(hours: dict[int, Hour], cell: Ints) -> Series:

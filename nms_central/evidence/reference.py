@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from nms_central.evidence.edits import Edits
 from nms_central.evidence.hours import USERS, WEEK_DAYS, Calendar, Figures, Hour
 from son_core.columns import Bools, Floats, Ints
 
@@ -14,7 +15,7 @@ from son_core.columns import Bools, Floats, Ints
 class Reference:
     """It is gathered while a cell's neighbourhood is at the baseline.
 
-    An edit on the equipment, or a cell added or removed, makes it start again nearby. If cells
+    A cell added or removed, or a large edit on the equipment, makes it start again nearby. If cells
     there are off their baseline by then, it is gathered at their settings until the next change:
     that still shows creeping harm, but no gain over the baseline.
     """
@@ -22,11 +23,19 @@ class Reference:
     calendar: Calendar
     by_hour_of_week: dict[int, Figures]  # [figure, cell]: the latest such hour; NaN if none
     since_s: Floats  # when it last started again
+    until_s: Floats  # the end of its latest hour
     at_baseline: Bools
+    edits: Edits
 
     @classmethod
     def blank(cls, cell_count: int, calendar: Calendar) -> Self:
-        return cls(calendar, {}, np.full(cell_count, -inf), np.ones(cell_count, dtype=bool))
+        never, every = np.full(cell_count, -inf), np.ones(cell_count, dtype=bool)
+        return cls(calendar, {}, never, never, every, Edits.none(cell_count))
+
+    @property
+    def from_s(self) -> Floats:
+        """The earliest that its hours can be."""
+        return np.maximum(self.since_s, self.until_s - WEEK_DAYS * self.calendar.day_s)
 
     def with_hour(self, number: int, hour: Hour) -> Self:
         taken = hour.at_reference & (hour.periods > 0) & (hour.start_s >= self.since_s)
@@ -35,7 +44,11 @@ class Reference:
         of_week = number % (WEEK_DAYS * self.calendar.day_hours)
         earlier = self.by_hour_of_week.get(of_week, np.float32(np.nan))
         figures = np.where(taken, hour.figures, earlier)
-        return replace(self, by_hour_of_week=self.by_hour_of_week | {of_week: figures})
+        return replace(
+            self,
+            by_hour_of_week=self.by_hour_of_week | {of_week: figures},
+            until_s=np.where(taken, np.maximum(self.until_s, hour.end_s), self.until_s),
+        )
 
     def restarted(self, chosen: Bools, time_s: float, at_baseline: Bools) -> Self:
         return replace(

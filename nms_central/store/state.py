@@ -1,10 +1,13 @@
 """Everything that the NMS knows about one network, saved and loaded."""
 
 from dataclasses import astuple, dataclass, fields, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from nms_central.evidence.edits import Edits
 from nms_central.evidence.hours import Calendar
 from nms_central.evidence.reference import Reference
 from nms_central.plans import Findings
@@ -128,7 +131,9 @@ class NetworkState:
             "hour_of_week": np.array(list(hours), dtype=np.int64),
             "figures": figures.T,
             "since_s": reference.since_s,
+            "until_s": reference.until_s,
             "at_baseline": reference.at_baseline,
+            **vars(reference.edits),
         }
         self.documents(connection).put_arrays("reference", arrays)
 
@@ -147,11 +152,17 @@ class NetworkState:
         blank = Reference.blank(len(slots.slot), Calendar(hour_s, int(day_hours), bool(by_time)))
         unknown = np.full((len(slots.slot), *stored["figures"].shape[1:]), np.nan, np.float32)
         figures = slots.spread(slot, stored["figures"], unknown).T
-        return replace(
-            blank,
-            by_hour_of_week=dict(zip(stored["hour_of_week"].tolist(), figures, strict=True)),
-            since_s=slots.spread(slot, stored["since_s"], blank.since_s),
-            at_baseline=slots.spread(slot, stored["at_baseline"], blank.at_baseline),
+
+        def column(name: str, owner: object) -> NDArray[Any]:
+            return slots.spread(slot, stored[name], getattr(owner, name))
+
+        return Reference(
+            blank.calendar,
+            dict(zip(stored["hour_of_week"].tolist(), figures, strict=True)),
+            column("since_s", blank),
+            column("until_s", blank),
+            column("at_baseline", blank),
+            Edits(column("noticed_s", blank.edits), column("doubt", blank.edits)),
         )
 
     @property

@@ -138,7 +138,7 @@ def adopt_baseline(book: Book) -> None:
     book.set_cells(
         np.arange(len(now)), baseline_tilt_deg=now.tilt_deg, baseline_power_dbm=now.power_dbm
     )
-    book.restart_reference(moved)
+    book.evidence.restart_reference(moved, book.time_s, book.off_baseline)
 
 
 def set_stopped(book: Book, stopped: bool) -> None:

@@ -175,8 +175,8 @@ class Book:
             self.move(failed.take(unjudged), "applied", outcome=outcome)
             self.move(failed.take(~unjudged), "kept", outcome=outcome)
 
-    def restart_reference(self, chosen: Bools) -> None:
-        self.evidence.restart_reference(chosen, self.time_s, self.off_baseline)
+    def note_edits(self, doubt: Floats) -> None:
+        self.evidence.note_edits(doubt, self.time_s, self.off_baseline)
 
     def set_back(self) -> None:
         """The clock has been corrected backwards. Nothing that has happened lies ahead of it."""

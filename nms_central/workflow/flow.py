@@ -4,6 +4,7 @@ from math import floor
 
 import numpy as np
 
+from nms_central.evidence.evidence import FEWEST_REFERENCE_HOURS
 from nms_central.plans import Findings
 from nms_central.workflow.arrivals import Arrivals
 from nms_central.workflow.book import NETWORK, Book, first_start
@@ -18,9 +19,9 @@ from son_core.limits import CellRules, Limits
 from son_core.measurements import Window
 from son_core.network import Network
 
-# Before a live cell's first automatic change, its reference must hold this share of a day's hours,
-# and this many. Otherwise the change could not be judged.
-REFERENCE_DAY_SHARE, REFERENCE_HOURS = 0.8, 3
+# Before a live cell's first automatic change, its reference must hold this share of a day's hours.
+# Otherwise the change could not be judged.
+REFERENCE_DAY_SHARE = 0.8
 
 
 class Workflow:
@@ -99,7 +100,7 @@ class Workflow:
         book, day_hours = self.book, self.book.evidence.calendar.day_hours
         if not (self.step_by_step and book.network.capabilities.has_kpis):
             return np.zeros(len(book.motion), dtype=bool)
-        needed = max(REFERENCE_DAY_SHARE * day_hours, REFERENCE_HOURS)
+        needed = max(REFERENCE_DAY_SHARE * day_hours, FEWEST_REFERENCE_HOURS)
         return np.asarray(book.evidence.reference.hours() < needed)
 
     def free(self) -> Bools:

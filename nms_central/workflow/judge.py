@@ -71,7 +71,8 @@ def _keep_harmless(book: Book, plans: Verdicts, sums: Verdicts) -> None:
     rows, evidence, calendar = book.applied.rows, book.evidence, book.evidence.calendar
     sums = sums.take(rows.cell)
     # Among changes that came close together, the sum may be all that can be judged.
-    safe = (plans.safe | sums.safe & ~plans.suspect) & ~sums.harmful
+    in_sum = evidence.reference.since_s[rows.cell] < rows.sent_s
+    safe = (plans.safe | (sums.safe & in_sum & ~plans.suspect)) & ~sums.harmful
     safe &= evidence.hours.newest_s - rows.applied_s >= soonest_s(calendar)
     last_look = book.time_s + calendar.hour_s - rows.applied_s > patience_s(calendar)
     safe &= last_look | ~(plans.suspect | sums.suspect)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nms_central.evidence.edits import DOUBT_PER_DB, DOUBT_PER_DEG, REBUILT_DOUBT
 from nms_central.workflow.book import Book
 from nms_central.workflow.journal import Deed, Motion
 from nms_central.workflow.records import (
@@ -201,7 +202,13 @@ class ReadBack:
             ),
         )
         book.hold(cell)
-        book.restart_reference(book.network.around(np.isin(np.arange(len(book.motion)), cell)))
+        now, doubt = book.scope.cells.take(cell), np.zeros(len(book.motion))
+        doubt[cell] = np.hypot(
+            DOUBT_PER_DEG * (now.baseline_tilt_deg - baseline.baseline_tilt_deg),
+            DOUBT_PER_DB * (now.baseline_power_dbm - baseline.baseline_power_dbm),
+        )
+        rebuilt = book.network.around(doubt >= REBUILT_DOUBT)
+        book.note_edits(np.where(rebuilt, REBUILT_DOUBT, doubt))
 
 
 def _between(value: Floats, one: Floats, other: Floats) -> Bools:

@@ -23,6 +23,7 @@ HARM = {USER_KPI: np.log(0.96), EDGE: np.log(0.94)}
 # ... or in a neighbourhood whose plan clearly gains as a whole, since offloading has its price ...
 HARM_WITHIN_A_GAIN = {USER_KPI: np.log(0.9), EDGE: np.log(0.85)}
 HARM_ERRORS = 3.0  # ... which lies this many standard errors below zero.
+GREAT_HARM = 2.5  # a loss of this many times the least need only be outside its margin
 SERIOUS_LOSS = np.log(0.85)  # no change is kept until the margin rules this out
 FEWEST_HOURS = 2  # one bad period is not sustained harm
 
@@ -54,6 +55,10 @@ def judge_plan(evidence: Evidence, network: Network, rows: Records) -> Verdicts:
     # Back to the last change nearby, but for a day at least and a week at most.
     from_s = np.fmax(np.fmax.reduce(rows.steady_since_s), sent_s - WEEK_DAYS * day_s)
     from_s = min(from_s, sent_s - day_s - evidence.calendar.hour_s)
+    # Nor back past the day on which the network was rebuilt nearby, if it was before the plan.
+    rebuilt_s = evidence.reference.since_s[rows.cell].max()
+    if rebuilt_s < sent_s - day_s:
+        from_s = max(from_s, rebuilt_s)
     comparison = evidence.across(evidence.neighbourhoods(rows.cell), (from_s, sent_s), applied_s)
     return _verdicts(comparison, network, rows.cell)
 
@@ -64,8 +69,8 @@ def judge_sum(
     """For cells that are off their baseline. The other arrays have a row for every cell."""
     since_s = evidence.nearby_s(changed_s)
     # Where one change follows another, there may never be an hour since the last.
-    day_ago_s = evidence.hours.newest_s - evidence.calendar.day_s
-    since_s = np.where(network.around(being_judged), np.minimum(since_s, day_ago_s), since_s)
+    lately_s = evidence.hours.newest_s - soonest_s(evidence.calendar)
+    since_s = np.where(network.around(being_judged), np.minimum(since_s, lately_s), since_s)
     every = np.ones(len(since_s), dtype=bool)
     comparison = evidence.against_reference(evidence.neighbourhoods(cell), since_s, every)
     return _verdicts(comparison, network, cell)
@@ -82,7 +87,8 @@ def _verdicts(comparison: Comparison, network: Network, cell: Ints) -> Verdicts:
             least[:-1] = HARM_WITHIN_A_GAIN[measure]
         lost = effect[measure] < least
         suspect |= lost
-        harmed |= lost & (effect[measure] + HARM_ERRORS * error[measure] < 0)
+        errors = np.where(effect[measure] < GREAT_HARM * least, MARGIN_ERRORS, HARM_ERRORS)
+        harmed |= lost & (effect[measure] + errors * error[measure] < 0)
     harmed &= comparison.hours >= FEWEST_HOURS
 
     # Any of the changes in a neighbourhood may be the one that harms it.

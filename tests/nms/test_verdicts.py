@@ -158,6 +158,22 @@ def test_a_surge_alone_is_not_harm(factor, spell_days):
     assert town.first["state"] == "kept" and not town.alarms
 
 
+@pytest.mark.parametrize(("edit_deg", "state"), [(1, "kept"), (8, "applied")])
+def test_an_engineers_edit_nearby_widens_the_margin_or_leaves_no_verdict(edit_deg, state):
+    calm, town = Town(), Town()
+    for each in calm, town:
+        each.tilt_down()
+        each.run(0.1)
+    town.tilt_deg = town.tilt_deg + edit_deg * (np.arange(6) == 1)
+    for each in calm, town:
+        each.run(3)
+    assert town.first["state"] == state
+    if state == "kept":
+        assert town.first["margin_pct"] > 1.1 * calm.first["margin_pct"]
+    else:
+        assert town.alarms == {"unjudged"}
+
+
 def test_a_neighbours_outage_is_not_harm_and_no_gain_is_claimed_meanwhile():
     town = Town()
     town.tilt_down()
