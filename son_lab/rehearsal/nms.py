@@ -1,7 +1,7 @@
 """The NMS as it runs in production, but on the caller's thread and with its planner beside it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from math import inf
 from pathlib import Path
@@ -16,7 +16,7 @@ from nms_central.store.database import Database
 from nms_central.store.history import History
 from nms_central.store.retention import Retention
 from son_core.messages import Control
-from son_core.node import NMS, PLANNER, Node
+from son_core.node import NMS, PLANNER, Envelope, Node
 from son_lab.system import Runtime
 
 RETENTION = Retention(days=inf)  # the history is thinned as usual, and nothing expires
@@ -94,6 +94,14 @@ class RehearsedNms(Nms):
             self.writer.submit(lambda tx: RETENTION.trim(tx, live.slots))
         self.writer.close(patience_s=600.0)
         self.database.close()
+
+    def _route(self, envelopes: Iterable[Envelope]) -> list[Envelope]:
+        """What waits for a write goes out last, as it does where writes take time."""
+        remote, waited = self.host.remote, []
+        self.host.remote = lambda to, message: waited.append(Envelope(to, message))
+        at_once = super()._route(envelopes)
+        self.host.remote = remote
+        return at_once + waited
 
     def _keep(self, record: object) -> None:
         self._runtime.store(record)

@@ -13,8 +13,6 @@ from son_lab.rehearsal.world import World
 
 SETTLE_S = 300.0  # the adapter's default for NETCONF nodes
 MOTOR_S = (60.0, 120.0)
-# While a change is under way the gateway reads back every 30 s. These are the readings that matter.
-READ_BACKS_S = (30.0, 90.0, 150.0, SETTLE_S + 30.0)
 
 
 class Nodes:
@@ -67,7 +65,7 @@ class Nodes:
     def _command(self, cell: int, tilt_deg: float, power_dbm: float) -> None:
         world, timeline = self._world, self._timeline
         world.set(cell, power_dbm=power_dbm)
-        timeline.poll_after(*READ_BACKS_S)
+        timeline.poll_after(MOTOR_S[1])
         from_deg, step_deg = world.settings.tilt_deg[cell], world.cells.tilt_step_deg[cell]
         if same(from_deg, tilt_deg):
             return

@@ -16,11 +16,10 @@ from nms_central.workflow.records import Records
 from son_core.columns import Ints
 from son_core.limits import Limits
 from son_lab.rehearsal.services import Services
-from son_lab.rehearsal.timeline import Timeline
+from son_lab.rehearsal.timeline import READ_BACK_S, Timeline
 from son_lab.rehearsal.world import World
 
 ACTOR = "operator"
-READ_BACK_S = 30.0  # orders go out with the gateway's next window
 ResultT = TypeVar("ResultT")
 
 
@@ -50,7 +49,7 @@ class Operator:
         """Do anything to the workflow. It is stored, and the agents hear of it."""
         result = action(self.live)
         self._services.settle()
-        self._timeline.poll_after(READ_BACK_S)
+        self._timeline.poll_after(READ_BACK_S)  # orders go out with the next window
         return result
 
     def set_mode(self, mode: Mode) -> None:

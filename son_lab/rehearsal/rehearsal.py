@@ -19,12 +19,13 @@ from son_lab.rehearsal.counters import Sums
 from son_lab.rehearsal.folders import Folders
 from son_lab.rehearsal.gateway import Gateway
 from son_lab.rehearsal.incidents import Incidents
+from son_lab.rehearsal.nodes import SETTLE_S
 from son_lab.rehearsal.operator import Operator
 from son_lab.rehearsal.outcome import Outcome, Score, changes_and_alarms, daily_change_pct
 from son_lab.rehearsal.report_export import ReportExport
 from son_lab.rehearsal.scenario import at_real_pace
 from son_lab.rehearsal.services import RECONNECT_S, Services
-from son_lab.rehearsal.timeline import START_S, Timeline
+from son_lab.rehearsal.timeline import READ_BACK_S, START_S, Timeline
 from son_lab.rehearsal.truth import Truth
 from son_lab.rehearsal.world import World
 
@@ -50,6 +51,7 @@ class Rehearsal:
         simulator = build_simulator(self.scenario, control.seed, rounds, "", timeline.first_s)
         self.world = world = World(simulator, start)
         self.truth = Truth(world)
+        self._read_back_s = START_S  # when the next one is due, while orders are followed
         with ExitStack() as stack:
             root = Path(stack.enter_context(TemporaryDirectory(prefix="son-rehearsal-")))
             self.folders = folders = Folders(root)
@@ -89,6 +91,7 @@ class Rehearsal:
     def run_until(self, time_s: float) -> None:
         for _ in self.timeline.polls_until(time_s):
             self.services.run()
+            self._follow_orders()
 
     def outcome(self) -> Outcome:
         """So far. If the NMS is down, it is started for as long as it takes to read its store."""
@@ -152,6 +155,14 @@ class Rehearsal:
             if self.conditions.period_s > round_s:
                 timeline.poll_after(0.0)  # between one day's counters and the next
         timeline.after(round_s, self._play_round)
+
+    def _follow_orders(self) -> None:
+        """For some minutes after an order, read back as often as the real gateway does."""
+        if (nms := self.services.nms) and nms.live and self.now_s >= self._read_back_s:
+            age_s = abs(self.now_s - nms.live.book.sent.rows.updated_s)
+            if (age_s <= SETTLE_S + READ_BACK_S).any():
+                self._read_back_s = self.now_s + READ_BACK_S
+                self.timeline.poll_after(READ_BACK_S)
 
     def _write_sheet(self) -> None:
         self.folders.sheet.write_text(self.world.sheet_csv(), encoding="utf-8", newline="")

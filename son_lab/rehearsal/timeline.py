@@ -12,6 +12,8 @@ from son_lab.rehearsal.conditions import DAY_S, Conditions
 
 START_S = MIDNIGHT_S  # when the controller is connected; the history comes before
 
+READ_BACK_S = 30.0  # the gateway's default `read_back_s`
+
 Action = Callable[[], object]
 
 

@@ -99,6 +99,16 @@ def test_nodes_turn_their_motors_unless_something_is_wrong(fault, tilt_deg, stat
         assert (rehearsal.world.settings.tilt_deg[0], states(rehearsal)) == (tilt_deg, [state])
 
 
+def test_an_order_that_needs_a_new_lease_goes_out_in_its_own_round():
+    with rehearse(adapter="o1") as rehearsal:
+        book = rehearsal.operator.live.book
+        wanted = np.array([8.0]), np.array([41.0])
+        book.request(np.array([0]), wanted, "as a verdict would, within a round", "manual", "me")
+        rehearsal.timeline.poll_after(60.0)
+        rehearsal.run_for(60.0)
+        assert rehearsal.world.settings.power_dbm[0] == 41
+
+
 def test_an_ignored_list_changes_nothing():
     with rehearse(faults=replace(NO_FAULTS, ignored_list_share=1)) as rehearsal:
         rehearsal.operator.change(0, tilt_deg=9)
