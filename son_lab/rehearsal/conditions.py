@@ -1,6 +1,7 @@
 """What a rehearsal plays: the operator's systems, and how often each of them goes wrong."""
 
 from dataclasses import dataclass, field, fields
+from importlib.util import find_spec
 from typing import Self
 
 from son_core.errors import InputError
@@ -60,6 +61,8 @@ class Conditions:
     def __post_init__(self) -> None:
         if self.adapter not in ADAPTERS:
             raise InputError(f"the adapter is {' or '.join(ADAPTERS)}, not {self.adapter!r}")
+        if self.adapter == "o1" and not find_spec("lxml"):
+            raise InputError("to read the PM files of o1, install son-controller[o1]")
         if self.period not in PERIODS_S:
             raise InputError(f"the period is one of {', '.join(PERIODS_S)}, not {self.period!r}")
         if not (1 / 24 <= self.days <= MAX_DAYS and 0 <= self.history_days <= MAX_DAYS):

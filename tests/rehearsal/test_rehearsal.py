@@ -101,6 +101,7 @@ def test_nodes_turn_their_motors_unless_something_is_wrong(fault, tilt_deg, stat
 
 def test_an_order_that_needs_a_new_lease_goes_out_in_its_own_round():
     with rehearse(adapter="o1") as rehearsal:
+        rehearsal.run_for(HOUR_S)
         book = rehearsal.operator.live.book
         wanted = np.array([8.0]), np.array([41.0])
         book.request(np.array([0]), wanted, "as a verdict would, within a round", "manual", "me")
