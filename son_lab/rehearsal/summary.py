@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nms_central.workflow.records import EXTERNAL, ROLLBACK
+from son_core.kpi import EDGE_AND_MEDIAN
 from son_lab.rehearsal.conditions import DAY_S, HOUR_S, NO_FAULTS
 from son_lab.rehearsal.outcome import Outcome, Row
 from son_lab.rehearsal.rehearsal import Rehearsal
@@ -82,9 +83,18 @@ def _scores(outcome: Outcome) -> Table:
 
 
 def _what_happened(outcome: Outcome) -> list[str]:
+    whole = outcome.whole
     incidents = Counter(incident.kind for incident in outcome.incidents)
+    served, controlled = (figures["served_share"] for figures in (whole.untouched, whole.result))
+    service = f"{served:.1%} of users have service untouched, and {controlled:.1%} controlled."
+    if served < 1 - EDGE_AND_MEDIAN[0]:
+        service += (
+            " With so many gaps the edge is at or near zero, and the user KPI says little. "
+            "A scenario's users.reach_m keeps users nearer to the sites."
+        )
     return [
         "Both columns are the same users, and have the same engineers' edits.",
+        service,
         f"On the worst day, the user KPI was {_percent(outcome.worst_day_pct)} against untouched.",
         f"Changes: {_counted(outcome.states)}. Rollbacks ordered: {outcome.rollbacks}.",
         f"Alarms: {_counted(outcome.alarm_kinds)}.",
