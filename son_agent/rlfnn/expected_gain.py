@@ -9,7 +9,7 @@ from math import inf
 
 import numpy as np
 
-from son_agent.rlfnn.forecast import TYPICAL, Area, Areas
+from son_agent.rlfnn.forecast import CLOSE, Area, Areas
 from son_core import kpi
 from son_core.columns import Floats, Ints
 from son_core.measurements import Measurements
@@ -17,16 +17,17 @@ from son_core.network import Network
 
 TILT_STEP_DEG = 1.0
 POWER_STEP_DB = 1.0
-# No case may lose by a step, and their mean gain in the KPI must reach these. Too steep a beam
-# loses users far faster than too shallow a one, so a small forecast gain from uptilt means little.
+# No case may lose by a step, and their mean gain in the KPI must reach these.
 LEAST_DOWNTILT_GAIN = 0.03
-LEAST_UPTILT_GAIN = 0.10
+# Too steep a beam loses users far faster than too shallow a one, so a small gain means little.
+# The test is of two steps: from very steep, users stay in the side lobes after the first.
+LEAST_UPTILT_GAIN, UPTILT_TESTED_DEG = 0.18, 2.0
 LEAST_POWER_GAIN = 0.01
 # A cell stops once it has moved this much further from the sheet than its neighbours' mean.
 MOST_LEAD_DEG, MOST_LEAD_DB = 0.95, 0.95
 SHARE_WITH_HEADROOM = 0.8  # of a neighbourhood, for any of it to raise its power
-# Users whose efficiency is this many times the typical case's are not being missed by the beams,
-# whatever the sheet says: its tilts or beamwidths are wrong.
+# Users whose efficiency is this many times the best case's are not being missed by the beams,
+# whatever the sheet says: its tilts or beamwidths are wrong. The close case is left out of that.
 CONTRADICTING_EFFICIENCY = 1.4
 # A forecast takes milliseconds, and an agent has seconds. Further cells wait for the next window.
 MOST_FORECASTS_A_WINDOW = 1000
@@ -40,7 +41,7 @@ class _Forecast:
     downtilt: bool = False
     uptilt: bool = False
     more_power: bool = False
-    typical_median_se: float = inf
+    best_median_se: float = inf
 
 
 class ExpectedGain:
@@ -103,11 +104,11 @@ class ExpectedGain:
         return _Forecast(
             settings,
             lead_deg < MOST_LEAD_DEG and gains(TILT_STEP_DEG, 0.0, LEAST_DOWNTILT_GAIN),
-            -lead_deg < MOST_LEAD_DEG and gains(-TILT_STEP_DEG, 0.0, LEAST_UPTILT_GAIN),
+            -lead_deg < MOST_LEAD_DEG and gains(-UPTILT_TESTED_DEG, 0.0, LEAST_UPTILT_GAIN),
             lead_db < MOST_LEAD_DB
             and power_can_follow
             and gains(0.0, POWER_STEP_DB, LEAST_POWER_GAIN),
-            before[1, TYPICAL],
+            np.delete(before[1], CLOSE).max(),
         )
 
     def _moved(self, near: Measurements) -> tuple[Floats, Floats]:
@@ -137,4 +138,4 @@ class ExpectedGain:
         if not counted.any():
             return False
         measured_se = np.average(median_se[counted], weights=near.users[counted])
-        return bool(measured_se <= CONTRADICTING_EFFICIENCY * forecast.typical_median_se)
+        return bool(measured_se <= CONTRADICTING_EFFICIENCY * forecast.best_median_se)

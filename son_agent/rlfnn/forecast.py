@@ -30,21 +30,21 @@ class Case:
 CASES = (
     Case(0.9, 1.5, 37.6, 15.0, 0.0, 0.7),  # typical
     # These favour a shallow tilt:
-    Case(2.0, 1.5, 37.6, 25.0, 0.5, 0.3),  # far out, deep indoors, and limited by noise
+    Case(1.0, 1.5, 37.6, 28.0, 0.0, 0.3),  # far out, deep indoors, and limited by noise
     Case(0.9, 8.0, 37.6, 15.0, 0.5, 1.0),  # on upper floors
     # These favour a steep tilt:
     Case(0.6, 1.5, 37.6, 15.0, -0.5, 1.0),  # close to the sites
     Case(0.7, 1.5, 33.0, 10.0, 0.0, 1.0),  # in open terrain, where interference carries far
 )
-TYPICAL, CLOSE = 0, 3  # of the cases
+CLOSE = 3  # its place among the cases
 # Sites that are far apart may each serve a village, so in the close case users spread no further
 # than this, down to the least share of the spacing that the imagined users can resolve.
 VILLAGE_M, LEAST_SPREAD = 600.0, 0.25
 # The area is wide, because the slowest users, whom a change must not hurt, may be a site away.
-RADIUS = 2.5  # in site spacings, around the middle of the sector
+RADIUS = 3.5  # in site spacings, around the middle of the sector
 CELL_COUNT = 48  # the nearest on the carrier
 SHORT_OF_LEFT_OUT = 0.8  # of the distance to the next one
-USER_COUNT = 500
+USER_COUNT = 700
 # A percentile of so few users is rough, so edge and median are means over these shares of them.
 PERCENTILE_BANDS = np.array([0.03, 0.1])[:, None, None]
 
@@ -73,9 +73,10 @@ class Areas:
 
     def around(self, cell: int) -> "Area":
         on_carrier, copies = self._carriers[self._cells.frequency_mhz[cell]]
-        middle_m, spacing_m = self._middle_m[cell], self._spacing_m[cell]
+        middle_m = self._middle_m[cell]
         distance_m, nearest = map(np.asarray, copies.query(middle_m, k=CELL_COUNT + 1))
         nearest = nearest[:-1][np.isfinite(distance_m[:-1])]
+        spacing_m = float(np.median(self._spacing_m[on_carrier[nearest]]))
         # Users near the first cell left out would seem to be in open country: stop short of it.
         radius_m = min(RADIUS * spacing_m, SHORT_OF_LEFT_OUT * distance_m[-1])
         offset_m = copies.data[nearest] - middle_m

@@ -38,7 +38,7 @@ def as_means(now):
 
 def operate(scenario, spoil=lambda now: now, periods=10):
     """Apply every proposal. Gives the changes in % of user KPI and edge, and the proposals."""
-    simulator = build_simulator(scenario, 100, periods)
+    simulator = build_simulator(scenario, 100, periods, start_time_s=18 * 3600.0)
     net, start, made = simulator.network, simulator.read_back(), []
     controllers, rules = Controllers(net, Control()), CellRules.of(net)
     models = {model.name: model for model in starting_models(Control(), net)}
