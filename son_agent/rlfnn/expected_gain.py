@@ -9,7 +9,7 @@ from math import inf
 
 import numpy as np
 
-from son_agent.rlfnn.forecast import CLOSE, Area, Areas
+from son_agent.rlfnn.forecast import VILLAGES, Area, Areas
 from son_core import kpi
 from son_core.columns import Floats, Ints
 from son_core.measurements import Measurements
@@ -27,8 +27,8 @@ LEAST_POWER_GAIN = 0.01
 MOST_LEAD_DEG, MOST_LEAD_DB = 0.95, 0.95
 SHARE_WITH_HEADROOM = 0.8  # of a neighbourhood, for any of it to raise its power
 # Users whose efficiency is this many times the best case's are not being missed by the beams,
-# whatever the sheet says: its tilts or beamwidths are wrong. The close case is left out of that.
-CONTRADICTING_EFFICIENCY = 1.4
+# whatever the sheet says: its tilts or beamwidths are wrong. Villages would explain anything.
+CONTRADICTING_EFFICIENCY = 1.5
 # A forecast takes milliseconds, and an agent has seconds. Further cells wait for the next window.
 MOST_FORECASTS_A_WINDOW = 1000
 
@@ -108,7 +108,7 @@ class ExpectedGain:
             lead_db < MOST_LEAD_DB
             and power_can_follow
             and gains(0.0, POWER_STEP_DB, LEAST_POWER_GAIN),
-            np.delete(before[1], CLOSE).max(),
+            before[1, :VILLAGES].max(),
         )
 
     def _moved(self, near: Measurements) -> tuple[Floats, Floats]:

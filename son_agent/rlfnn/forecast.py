@@ -35,10 +35,12 @@ CASES = (
     # These favour a steep tilt:
     Case(0.6, 1.5, 37.6, 15.0, -0.5, 1.0),  # close to the sites
     Case(0.7, 1.5, 33.0, 10.0, 0.0, 1.0),  # in open terrain, where interference carries far
+    Case(0.6, 1.5, 37.6, 15.0, -0.5, 1.0),  # in villages: see below
 )
 CLOSE = 3  # its place among the cases
-# Sites that are far apart may each serve a village, so in the close case users spread no further
-# than this, down to the least share of the spacing that the imagined users can resolve.
+# Sites that are far apart may each serve a village, so in that case users spread no further than
+# `VILLAGE_M`, down to the least share of the spacing that the imagined users can resolve.
+VILLAGES = len(CASES) - 1
 VILLAGE_M, LEAST_SPREAD = 600.0, 0.25
 # The area is wide, because the slowest users, whom a change must not hurt, may be a site away.
 RADIUS = 3.5  # in site spacings, around the middle of the sector
@@ -97,7 +99,7 @@ class Area:
         east_m, north_m = (users_m - offset_m.T[:, :, None]).astype(np.float32)
         distance_m = np.maximum(np.hypot(east_m, north_m), NEAREST_USER_M)
         spread = spread[:, 0].copy()
-        spread[CLOSE] = np.clip(VILLAGE_M / spacing_m, LEAST_SPREAD, spread[CLOSE])
+        spread[VILLAGES] = np.clip(VILLAGE_M / spacing_m, LEAST_SPREAD, spread[VILLAGES])
         self._weight = np.exp(-((distance_m.min(axis=0) / spacing_m / spread) ** 2))
 
         self._across_deg, below_deg = antenna_angles_deg(
