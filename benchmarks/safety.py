@@ -1,9 +1,10 @@
 """The safety figures, all from the rehearsal: both adapters, and each counter period.
 
-Every run has the rehearsal's default faults and traffic. Seeds take turns: one in four plays the
+Every run has the rehearsal's default faults and traffic. Seeds take turns: one in five plays the
 Lavras sheet and the others Bangalore's, and one in three has throughput histograms, not just means.
 """
 
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
@@ -14,18 +15,16 @@ import planner_worlds
 
 from nms_central.workflow.actions import ConflictError
 from simulator.scenario import Scenario, load_scenario
-from simulator.simulator import Simulator
 from son_core.limits import Limits
 from son_core.messages import Control
 from son_lab.rehearsal import DAY_S, HOUR_S, PERIODS_S, Conditions, Rehearsal
-from son_lab.rehearsal.scenario import at_real_pace
-from son_lab.search import full_knowledge
+from son_lab.rehearsal.tuning import well_tuned
 
 KPI, EDGE = "user_kpi_kbps", "edge_kbps"
 BY_HAND = Limits(verify=True)  # so that one change can do as much harm as is asked for
 SERIOUS_PCT, STEP_PCT, STEPS = -15.0, -2.0, 5
 HARMLESS_DEG, HARMLESS_CHANGES = 0.1, 8
-ON_THE_WAY = ("approved", "sent")
+IDLE_DAYS = 4
 
 
 class Case(NamedTuple):
@@ -34,7 +33,7 @@ class Case(NamedTuple):
     period: str
 
     def scenario(self, seed):
-        return sheet(self.data, "lavras" if seed % 4 == 3 else "bangalore")
+        return sheet(self.data, "lavras" if seed % 5 == 4 else "bangalore")
 
     def conditions(self, seed):
         return Conditions(self.adapter, self.period, histogram=seed % 3 == 2)
@@ -54,18 +53,13 @@ def sheet(data, name):
     return town.on_network(planner_worlds.lavras(data).sheet)
 
 
-def well_tuned(case, seed):
-    """A search on the simulator's truth, for the same town with its usual traffic."""
-    world = at_real_pace(case.scenario(seed), Conditions(users_per_cell_hour=600))
-    steady = {"hourly": None, "weekly": None, "site_variation": 0, "site_surges_per_week": 0}
-    simulator = Simulator(world.changed(traffic=steady), seed, 1)
-    simulator.advance()
-    return full_knowledge(simulator, effort=0.1)
+def tuned_start(case, seed):
+    return well_tuned(case.scenario(seed), seed, effort=0.3)
 
 
-def controlled(case, controller, tuned, seed):
+def controlled(case, controller, starts, seed):
     """The true changes in the last quarter, and the changes that were made."""
-    with case.rehearsal(seed, controller, well_tuned(case, seed) if tuned else None) as rehearsal:
+    with case.rehearsal(seed, controller, starts.get(seed)) as rehearsal:
         rehearsal.run()
         outcome = rehearsal.outcome()
     last, whole = outcome.last_quarter.change_pct, outcome.whole.change_pct
@@ -180,13 +174,13 @@ def shown_pct(rehearsal):
 
 
 def harmless(case, seed):
-    """A tenth of a degree on another cell every day, at any hour. The true gain is nil."""
+    """Some idle days, then a tenth of a degree on another cell every day. The true gain is nil."""
     rng, shown = np.random.default_rng(seed), []
     with case.rehearsal(seed) as rehearsal:
         cells = rng.permutation(np.flatnonzero(rehearsal.world.installed))
         for day in range(14):
             rehearsal.run_for(hour_s := rng.uniform(0, DAY_S))
-            if day < HARMLESS_CHANGES:
+            if 0 <= day - IDLE_DAYS < HARMLESS_CHANGES:
                 change(
                     rehearsal, cells[day], in_force(rehearsal, cells[day])[0] + HARMLESS_DEG, np.nan
                 )
@@ -202,28 +196,22 @@ def harmless(case, seed):
         outcome.alarm_kinds["unjudged"],
         np.isfinite(gain_pct).sum(),
         (np.abs(gain_pct) > margin_pct).sum(),
+        np.isfinite(gain_pct[:IDLE_DAYS]).sum(),
     )
-
-
-def idle(case, seed):
-    """With no controller: on how many days a gain is shown, and the largest."""
-    shown = []
-    with case.rehearsal(seed) as rehearsal:
-        for _ in range(14):
-            rehearsal.run_for(DAY_S)
-            shown.append(shown_pct(rehearsal)[0])
-    return np.isfinite(shown).sum(), np.abs(np.nan_to_num(shown)).max()
 
 
 def controllers_table(given, cases, controller):
     common.header(
-        *(controller, "Start", "User KPI, %", "Worst run", "Its edge", "Changes", "Periods lost")
+        *(controller, "Start", "User KPI, %", "Worst run", "Worst edge", "Changes", "Periods lost")
     )
-    for case, tuned in product(cases, (False, True)):
-        got = common.over_seeds(given, partial(controlled, case, controller, tuned))
+    with ProcessPoolExecutor(given.jobs) as pool:
+        seeds = range(given.first_seed, given.first_seed + given.seeds)
+        tuned = dict(zip(seeds, pool.map(partial(tuned_start, cases[0]), seeds), strict=True))
+    for case, starts in product(cases, ({}, tuned)):
+        got = common.over_seeds(given, partial(controlled, case, controller, starts))
         kpi, worst, edge, changes, lost = got.T
         figures = common.spread(kpi), f"{worst.min():+z.1f}", f"{edge.min():+z.1f}"
-        start = "Well tuned" if tuned else "The sheet's"
+        start = "Well tuned" if starts else "The sheet's"
         common.row([label(case), start, *figures, f"{changes.mean():.0f}", f"{lost.sum():.0f}"])
 
 
@@ -240,18 +228,17 @@ def harm_table(given, cases, title, losses_pct):
 
 
 def harmless_table(given, cases):
-    common.header("Harmless", "Rolled back", "Unjudged", "Days with a gain outside its margin")
+    common.header(
+        "Harmless",
+        "Rolled back",
+        "Unjudged",
+        "Gains shown outside their margin",
+        "Shown while idle",
+    )
     for case in cases:
         totals = common.over_seeds(given, partial(harmless, case)).sum(axis=0)
-        applied, undone, unjudged, shown, outside = totals
-        common.row([label(case), f"{undone} of {applied}", unjudged, f"{outside} of {shown}"])
-
-
-def idle_table(given, cases):
-    common.header("No controller", "Days with a gain shown", "The largest, %")
-    for case in cases:
-        days, largest_pct = common.over_seeds(given, partial(idle, case)).T
-        common.row([label(case), f"{days.sum():.0f}", f"{largest_pct.max():.1f}"])
+        applied, undone, unjudged, shown, outside, idle = totals
+        common.row([label(case), f"{undone} of {applied}", unjudged, f"{outside} of {shown}", idle])
 
 
 def label(case):
@@ -264,7 +251,6 @@ TABLES = {
     "harmless": harmless_table,
     "rlfnn": partial(controllers_table, controller="rlfnn"),
     "planner": partial(controllers_table, controller="planner"),
-    "idle": idle_table,
 }
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The NMS as it runs: its decisions, joined to the database, the planner and the operators."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from math import inf
@@ -57,7 +57,12 @@ class Nms:
     """A node. Other threads read its attributes, and change them only through `host.call`."""
 
     def __init__(
-        self, database: Database, control: Control, expected_agents: int, retention: Retention
+        self,
+        database: Database,
+        control: Control,
+        expected_agents: int,
+        retention: Retention,
+        wall_clock: Callable[[], float] = time.time,
     ) -> None:
         self.database, self.configured, self._retention = database, control, retention
         with database.read() as connection:
@@ -68,7 +73,7 @@ class Nms:
             models, network = latest_models(connection), load_network(connection)
         chosen = choice.chosen if choice and choice.configured == control else control
         self.central = Central(
-            chosen, models, expected_agents, self.round, self._workflow, time.time
+            chosen, models, expected_agents, self.round, self._workflow, wall_clock
         )
         self.host = Host(self)
         self.writer = Writer(database, self._fail)

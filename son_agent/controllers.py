@@ -7,7 +7,7 @@ import numpy as np
 from son_agent.guard import check_scheduling
 from son_core.changes import SAME_WITHIN, Proposals
 from son_core.columns import Floats
-from son_core.controllers import tuners
+from son_core.controllers import FIXED, tuners
 from son_core.learning import Contribution, SchedulerTuner, Tuner, View, Wishes
 from son_core.limits import POWER_RESOLUTION_DB, Limits, fit, per_motor
 from son_core.messages import Control
@@ -42,8 +42,9 @@ class Controllers:
     def decide(self, view: View, limits: Limits) -> Decision:
         proposals, scheduling = None, None
         contributions: tuple[Contribution, ...] = ()
-        if self._tuner is not None:
-            wishes = self._tuner.decide(view)
+        if self.control.controller != FIXED:  # under the planner too, a cell steps into its range
+            hold = Wishes.hold(len(view.rules))
+            wishes = hold if self._tuner is None else self._tuner.decide(view)
             wishes = _into_range(wishes, view, limits, self.network.capabilities)
             proposals, contributions = _proposals(wishes, view, limits), wishes.contributions
         if self._scheduler_tuner is not None:

@@ -21,8 +21,9 @@ USER_KPI, EDGE, MEDIAN = range(3)  # the measures
 
 LEAST_COVER = 0.8  # the share of an area's cells that must have reported, for an hour to count
 LIKE_TRAFFIC = 0.5  # an hour whose |x| is larger, as in a surge, does not count
-# What is expected before any data, and how far off that may be. Users share a cell's airtime.
-USUAL_SLOPE, SLOPE_DOUBT = -1.0, 0.3
+# What is expected before any data, and how far off that may be. Users share a cell's airtime, and
+# interfere more as they grow; in a cell with little load they hardly meet.
+USUAL_SLOPE, SLOPE_DOUBT = -1.0, 0.5
 USUAL_DAY_NOISE, USUAL_HOUR_NOISE = 0.03, 0.05  # standard deviations of y
 USUAL_NOISE_WEIGHT = 3.0  # in days or hours of data
 NOISINESS = np.array([1.0, 1.5, 1.0])[:, None]  # of each measure: a low percentile has few users
@@ -62,32 +63,44 @@ class _Side:
     def hours(self) -> Floats:
         return np.asarray(self.counts.sum(axis=0), dtype=float)
 
+    def days(self, day_hours: int) -> Floats:
+        """Part of a day has all of that day's noise."""
+        return np.maximum(self.hours / day_hours, 1.0)
+
 
 def compare(
     earlier: Series,
     later: Series,
     areas: sparse.csr_array,
     calendar: Calendar,
+    steady: Series | None = None,
     usual_day_noise: float = USUAL_DAY_NOISE,
 ) -> Comparison:
-    """`areas` is [area, cell], with 1 for the cells of both series that are in each area."""
-    day_hours = calendar.day_hours
+    """`areas` is [area, cell], with 1 for the series' cells that are in each area.
+
+    The slope and the noise are learned from the later hours and from `steady`: any long run of
+    hours under the same settings, by default the earlier ones.
+    """
+    day_hours, day_noise = calendar.day_hours, usual_day_noise * NOISINESS
     times_of_day = day_hours if calendar.has_time_of_day else 1
     reporting = sum(np.isfinite(each.figures[USERS]).any(axis=0) for each in (earlier, later))
     members = areas @ (np.asarray(reporting) > 0).astype(float)
+
+    def against(series: Series, usual: Floats) -> _Side:
+        return _against(series, usual[:, series.number % times_of_day], areas, members, day_hours)
+
     with np.errstate(divide="ignore", invalid="ignore"):
         usual = _by_time_of_day(earlier, times_of_day)
-        before, after = (
-            _against(each, usual[:, each.number % times_of_day], areas, members, day_hours)
-            for each in (earlier, later)
-        )
-        day_noise = usual_day_noise * NOISINESS
-        slope, slope_error = _traffic_slope(before, after, day_noise, day_hours)
+        before, after = against(earlier, usual), against(later, usual)
+        calm = against(steady, _by_time_of_day(steady, times_of_day)) if steady else before
+        slope, slope_error = _traffic_slope(calm, after, day_noise, day_hours)
+        day_variance, hour_variance = _noise_variances(calm, after, slope, day_noise, day_hours)
         more_traffic = after.mean_x - before.mean_x
         effect = after.mean_y - before.mean_y - slope * more_traffic
-        variance = _noise_variance(before, after, slope, day_noise, day_hours)
-        error = np.sqrt(variance + (slope_error * more_traffic) ** 2)
-    return Comparison(effect, error, after.hours)
+        variance = (slope_error * more_traffic) ** 2
+        for side in before, after:
+            variance += day_variance / side.days(day_hours) + hour_variance / side.hours
+    return Comparison(effect, np.sqrt(variance), after.hours)
 
 
 def _by_time_of_day(series: Series, times_of_day: int) -> Floats:
@@ -120,33 +133,31 @@ def _against(
 
 
 def _traffic_slope(
-    before: _Side, after: _Side, day_noise: Floats, day_hours: int
+    calm: _Side, after: _Side, day_noise: Floats, day_hours: int
 ) -> tuple[Floats, Floats]:
     """The slope and its standard error, from how y and x moved together on each side."""
     weight = 1 / (day_hours * day_noise**2)  # of an hour: a whole day is one sample
-    xx = sum((side.x * side.x).sum(axis=0) for side in (before, after))
-    xy = sum((side.x * side.y).sum(axis=1) for side in (before, after))
+    xx = sum((side.x * side.x).sum(axis=0) for side in (calm, after))
+    xy = sum((side.x * side.y).sum(axis=1) for side in (calm, after))
     precision = weight * xx + SLOPE_DOUBT**-2
     return (weight * xy + USUAL_SLOPE * SLOPE_DOUBT**-2) / precision, precision**-0.5
 
 
-def _noise_variance(
-    before: _Side, after: _Side, slope: Floats, day_noise: Floats, day_hours: int
-) -> Floats:
-    """Of the difference of the two sides' means: the days' noise, and the hours' within a day."""
+def _noise_variances(
+    calm: _Side, after: _Side, slope: Floats, day_noise: Floats, day_hours: int
+) -> tuple[Floats, Floats]:
+    """From day to day, and from hour to hour within a day."""
     day_squares = USUAL_NOISE_WEIGHT * day_noise**2
     hour_squares = USUAL_NOISE_WEIGHT * (USUAL_HOUR_NOISE * NOISINESS) ** 2
-    days = [np.maximum(side.hours / day_hours, 1.0) for side in (before, after)]
-    for side in before, after:
+    day_count = hour_count = np.full(len(after.hours), USUAL_NOISE_WEIGHT)
+    for side in calm, after:
         misses = side.y - slope[:, None] * side.x
         hours_in_day = np.maximum(side.in_day @ side.counts, 1.0)
         between_days = ((side.in_day @ misses) ** 2 / hours_in_day).sum(axis=1)
         day_squares = day_squares + between_days / day_hours
-    # Within days only the later side counts: the earlier one is its own mean, so it misses less.
-    hour_squares = hour_squares + (misses**2).sum(axis=1) - between_days
-    day_variance = day_squares / (USUAL_NOISE_WEIGHT + days[0] + days[1] - 2)
-    hour_variance = hour_squares / (USUAL_NOISE_WEIGHT + after.hours - days[1]) * (day_hours > 1)
-    return np.asarray(
-        day_variance * (1 / days[0] + 1 / days[1])
-        + hour_variance * (1 / before.hours + 1 / after.hours)
-    )
+        hour_squares = hour_squares + (misses**2).sum(axis=1) - between_days
+        # Each mean that was taken out costs one sample: the side's, each day's, each time of day's.
+        days = side.days(day_hours)
+        day_count = day_count + days - 1
+        hour_count = hour_count + np.maximum(side.hours - days - day_hours * (side is calm), 0.0)
+    return day_squares / day_count, hour_squares / hour_count * (day_hours > 1)

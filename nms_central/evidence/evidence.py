@@ -11,7 +11,6 @@ from nms_central.evidence.edits import REBUILT_DOUBT
 from nms_central.evidence.hours import (
     OFF_AIR_NEARBY,
     USERS,
-    WEEK_DAYS,
     Calendar,
     Hour,
     Hours,
@@ -102,25 +101,29 @@ class Evidence:
             calendar, noise = replace(calendar, has_time_of_day=False), ADJACENT_NOISE
         before, after = (self._like_now(_series(hours, cell), cell) for hours in (earlier, later))
         doubt = self.reference.edits.doubt_between(_span_s(earlier), _span_s(later))
-        return self._widened(compare(before, after, areas[:, cell], calendar, noise), areas, doubt)
+        steady = self._like_now(Series.of(self.reference.by_hour_of_week, cell), cell)
+        if noise == ADJACENT_NOISE or steady.reported < before.reported:
+            steady = before
+        found = compare(before, after, areas[:, cell], calendar, steady, noise)
+        return self._widened(found, areas, doubt)
 
     def against_reference(
         self, areas: sparse.csr_array, since_s: Floats, changed: Bools
     ) -> Comparison:
-        """Each cell's hours since its `since_s`, a week's at most, against its reference.
+        """Each cell's hours since its `since_s`, as far as they are watched, against its reference.
 
         For the `changed` cells, hours that are part of the reference are left out.
         """
         cell, reference = np.unique(areas.indices).astype(np.int64), self.reference
-        week_ago_s = self.hours.newest_s - WEEK_DAYS * self.calendar.day_s
-        hours = self.hours.between(max(since_s[cell].min(initial=inf), week_ago_s), inf)
+        oldest_s = self.hours.newest_s - self.calendar.watch_s
+        hours = self.hours.between(max(since_s[cell].min(initial=inf), oldest_s), inf)
         kept = np.empty((len(hours), len(cell)), dtype=bool)
         from_s = np.maximum(since_s, reference.since_s)[cell]
         for row, hour in enumerate(hours.values()):
             kept[row] = (hour.start_s >= from_s) & ~(hour.at_reference & changed)[cell]
         earlier = self._like_now(Series.of(reference.by_hour_of_week, cell), cell)
         later = self._like_now(_series(hours, cell).only(kept), cell)
-        later_s = np.clip(since_s, week_ago_s, self.hours.newest_s), self.hours.newest_s
+        later_s = np.clip(since_s, oldest_s, self.hours.newest_s), self.hours.newest_s
         doubt = reference.edits.doubt_between((reference.from_s, reference.until_s), later_s)
         return self._widened(compare(earlier, later, areas[:, cell], self.calendar), areas, doubt)
 

@@ -14,6 +14,7 @@ from son_core.network import Network
 HOUR_S, DAY_S, WEEK_DAYS = 3600.0, 86400.0, 7
 # Enough for a week before a change and the days until its verdict. Daily counters need longer.
 MEMORY_DAYS, MEMORY_HOURS = 11, 21
+WATCH_HOURS = 10
 # Periods shorter than this come from a laboratory, where there is no time of day.
 SHORTEST_REAL_PERIOD_S = 60.0
 LABORATORY_DAY_PERIODS = 8
@@ -74,6 +75,11 @@ class Calendar:
         return self.hour_s * self.day_hours
 
     @property
+    def watch_s(self) -> float:
+        """How long after a change its harm is looked for, and the most that is compared."""
+        return max(WEEK_DAYS * self.day_s, WATCH_HOURS * self.hour_s)
+
+    @property
     def memory_s(self) -> float:
         return max(MEMORY_DAYS * self.day_s, MEMORY_HOURS * self.hour_s)
 
@@ -100,6 +106,11 @@ class Series:
         for row, each in enumerate(figures.values()):
             stacked[:, row] = each[:, cell]
         return cls(np.array(list(figures), dtype=np.int64), stacked)
+
+    @property
+    def reported(self) -> int:
+        """How many hours, summed over the cells."""
+        return int(np.isfinite(self.figures[USERS]).sum())
 
     def only(self, kept: Bools) -> Self:
         """With NaN wherever `kept`, which is [hour, cell], is false."""

@@ -10,7 +10,7 @@ from son_core.measurements import Window
 from son_core.times import in_utc
 
 LATE_PERIODS = 3  # with no new period for this long, the counters have stopped
-OLDEST_S = 2 * 86400.0  # likewise if the newest period is this much older still: it is history
+OLDEST_S = 2 * 86400.0  # counters that are later than this are history, and no cell moves on them
 
 
 class Arrivals:
@@ -26,15 +26,17 @@ class Arrivals:
     @property
     def stopped(self) -> bool:
         patience_s, now_s = LATE_PERIODS * self._period_s, self._book.time_s
-        overdue = now_s > min(self._arrived_s, self._newest_s + OLDEST_S) + patience_s
-        return bool(self._period_s) and overdue
+        return bool(self._period_s) and now_s > self._arrived_s + patience_s
 
     @property
     def counted(self) -> Bools:
         """The cells whose load came in the newest period. Some networks never report any."""
         loaded_until_s = self._loaded_until_s
         current = loaded_until_s >= self._newest_s - self._period_s / 2
-        return np.asarray((current | (loaded_until_s.max() == -inf)) & (not self.stopped))
+        too_old = self._book.time_s - self._newest_s > OLDEST_S + self._period_s
+        if self.stopped or (self._period_s and too_old):
+            return np.zeros_like(current)
+        return np.asarray(current | (loaded_until_s.max() == -inf))
 
     def observe(self, window: Window) -> None:
         """Take a window that has counters."""

@@ -35,20 +35,23 @@ class NetworkClock:
     def _follow(self, window: Window, own_s: float, agrees: bool) -> None:
         radio_s, last, self._last = window.time_s, self._last, (window.time_s, own_s)
         if last is None:
-            latest_s = own_s if self._knows_date else inf
+            # A clock that is days behind ours, and has got further than it was, plays a recording.
+            latest_s = own_s - LONGEST_REPLAY_LEAP_S if self._knows_date else inf
             believed = agrees or self._time_s - TOLERANCE_S <= radio_s <= latest_s
         else:
             radio_step_s, own_step_s = radio_s - last[0], own_s - last[1]
+            leap_s = radio_step_s - own_step_s
             # If either clock has leapt, the other one says how much time has passed.
             steps_s = [step_s for step_s in (radio_step_s, own_step_s) if step_s >= 0]
             self._time_s += min(steps_s, default=0.0)
-            self._leaps += TOLERANCE_S < radio_step_s - own_step_s <= LONGEST_REPLAY_LEAP_S
-            # Counters that are handed over as their period ends show that it has really passed.
-            passed_s = window.duration_s if window.delay_s <= TOLERANCE_S else 0.0
-            if not self._knows_date:  # in one process, where time may pass at any pace
-                passed_s = LONGEST_REPLAY_LEAP_S
-            in_step = -TOLERANCE_S <= radio_s - self._time_s <= TOLERANCE_S + passed_s
+            self._leaps += TOLERANCE_S < leap_s <= LONGEST_REPLAY_LEAP_S
             replayed = self._leaps >= REPLAY_LEAPS and 0 <= radio_step_s <= LONGEST_REPLAY_LEAP_S
+            if self._knows_date:
+                # Counters that are handed over as their period ends show that it has passed.
+                passed_s = window.duration_s if window.delay_s <= TOLERANCE_S else 0.0
+                in_step = not self.ahead_s and -TOLERANCE_S <= leap_s <= TOLERANCE_S + passed_s
+            else:  # in one process, where time may pass at any pace
+                in_step = -TOLERANCE_S <= radio_s - self._time_s <= LONGEST_REPLAY_LEAP_S
             believed = agrees or in_step or replayed
         if agrees:
             self._leaps = 0

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nms_central.evidence.hours import WEEK_DAYS
 from nms_central.workflow.book import Book
 from nms_central.workflow.journal import Deed
 from nms_central.workflow.records import ROLLBACK, SYSTEM, State
@@ -49,10 +48,10 @@ def _judge_plans(book: Book) -> Verdicts:
 
 
 def _judge_sums(book: Book) -> Verdicts:
-    """A row for every cell. One is watched for a week after its last change."""
+    """A row for every cell. One is watched for some days after its last change."""
     network, evidence, count = book.network, book.evidence, len(book.motion)
     changed_s, being_judged = book.motion.changed_s, book.cells_in(book.applied)
-    watched = being_judged | (book.time_s - changed_s < WEEK_DAYS * evidence.calendar.day_s)
+    watched = being_judged | (book.time_s - changed_s < evidence.calendar.watch_s)
     going_back = np.zeros(count, dtype=bool)
     for rows in book.waiting.rows, book.sent.rows:
         going_back[rows.cell[rows.source == ROLLBACK]] = True

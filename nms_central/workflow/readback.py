@@ -21,6 +21,8 @@ from son_core.measurements import Measurements
 
 # An order may be lost on its way, so it is repeated this often before the radio is blamed.
 TRIES = 4
+# After an outage an order may only just have arrived, so it gets up to this long again.
+SECOND_SETTLING_S = 900.0
 
 
 class ReadBack:
@@ -29,6 +31,7 @@ class ReadBack:
         self._book = book
         self._unread = np.full(len(book.motion), lossy)
         self._misses = np.zeros(len(book.motion), dtype=np.int64)
+        self._missed_since_s = np.zeros(len(book.motion))
         self.steady = np.zeros(len(book.motion), dtype=bool)  # just read, and not part-way
 
     def observe(
@@ -84,8 +87,11 @@ class ReadBack:
             return
         sent = book.sent.rows
         cell = sent.cell
+        self._missed_since_s[cell[(self._misses[cell] == 0) | ~known[cell]]] = book.time_s
         self._misses[cell] += known[cell]
-        settled = book.time_s - sent.updated_s >= book.network.capabilities.settle_s
+        settle_s = book.network.capabilities.settle_s
+        settled = book.time_s - sent.updated_s >= settle_s
+        settled &= book.time_s - self._missed_since_s[cell] >= min(settle_s, SECOND_SETTLING_S)
         overdue = cell[known[cell] & settled & (self._misses[cell] >= TRIES)]
         if refusals:
             # A motor on its way is at neither setting, so it refuses a repeated order.

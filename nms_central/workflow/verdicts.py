@@ -7,7 +7,7 @@ There are two questions, each asked whenever an hour of counters is complete:
   seen one by one show here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,13 +19,20 @@ from son_core.columns import Bools, Columns, Floats, Ints
 from son_core.network import Network
 
 # Harm is a loss of at least this much, to the user KPI or to the edge by itself ...
-HARM = {USER_KPI: np.log(0.96), EDGE: np.log(0.94)}
+HARM = {USER_KPI: np.log(0.96), EDGE: np.log(0.92)}
 # ... or in a neighbourhood whose plan clearly gains as a whole, since offloading has its price ...
 HARM_WITHIN_A_GAIN = {USER_KPI: np.log(0.9), EDGE: np.log(0.85)}
-HARM_ERRORS = 3.0  # ... which lies this many standard errors below zero.
-GREAT_HARM = 2.5  # a loss of this many times the least need only be outside its margin
+# ... which lies enough standard errors below zero: see `errors_needed`.
 SERIOUS_LOSS = np.log(0.85)  # no change is kept until the margin rules this out
 FEWEST_HOURS = 2  # one bad period is not sustained harm
+
+
+def errors_needed(days: Floats) -> Floats:
+    """Five standard errors in the first hours, 4.2 after a day, and three after a week.
+
+    Every look is another chance of a false positive, and a few hours may all lie in one surge.
+    """
+    return np.minimum(2.2 + 2 / np.sqrt(np.maximum(days, 0.01)), 5.0)
 
 
 def soonest_s(calendar: Calendar) -> float:
@@ -60,7 +67,11 @@ def judge_plan(evidence: Evidence, network: Network, rows: Records) -> Verdicts:
     if rebuilt_s < sent_s - day_s:
         from_s = max(from_s, rebuilt_s)
     comparison = evidence.across(evidence.neighbourhoods(rows.cell), (from_s, sent_s), applied_s)
-    return _verdicts(comparison, network, rows.cell)
+    verdicts = _verdicts(comparison, evidence.calendar.day_hours)
+    # Any of the plan's changes in a neighbourhood may be the one that harms it.
+    harmed = np.zeros(len(network.cells), dtype=bool)
+    harmed[rows.cell[verdicts.harmful]] = True
+    return replace(verdicts, harmful=network.around(harmed)[rows.cell])
 
 
 def judge_sum(
@@ -73,29 +84,25 @@ def judge_sum(
     since_s = np.where(network.around(being_judged), np.minimum(since_s, lately_s), since_s)
     every = np.ones(len(since_s), dtype=bool)
     comparison = evidence.against_reference(evidence.neighbourhoods(cell), since_s, every)
-    return _verdicts(comparison, network, cell)
+    return _verdicts(comparison, evidence.calendar.day_hours)
 
 
-def _verdicts(comparison: Comparison, network: Network, cell: Ints) -> Verdicts:
+def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
     """The comparison has an area for each cell's neighbourhood, and last one for them all."""
     effect, error = comparison.effect, comparison.error
     lowest = effect[USER_KPI] - MARGIN_ERRORS * error[USER_KPI]
-    suspect, harmed = np.zeros((2, len(cell) + 1), dtype=bool)
+    errors = errors_needed(comparison.hours / day_hours)
+    suspect, harmed = np.zeros((2, len(lowest)), dtype=bool)
     for measure, harm in HARM.items():
-        least = np.full(len(cell) + 1, harm)
+        least = np.full(len(lowest), harm)
         if lowest[-1] > 0:
             least[:-1] = HARM_WITHIN_A_GAIN[measure]
         lost = effect[measure] < least
         suspect |= lost
-        errors = np.where(effect[measure] < GREAT_HARM * least, MARGIN_ERRORS, HARM_ERRORS)
         harmed |= lost & (effect[measure] + errors * error[measure] < 0)
     harmed &= comparison.hours >= FEWEST_HOURS
-
-    # Any of the changes in a neighbourhood may be the one that harms it.
-    in_harmed = np.zeros(len(network.cells), dtype=bool)
-    in_harmed[network.neighbourhood[cell[harmed[:-1]]]] = True
     return Verdicts(
-        in_harmed[cell] | harmed[-1],
+        harmed[:-1] | harmed[-1],
         lowest[:-1] > SERIOUS_LOSS,
         suspect[:-1],
         comparison.gain_pct[USER_KPI, :-1],

@@ -114,7 +114,7 @@ class Table:
         texts = self.columns[column]
         if self.mark == ",":
             texts = pc.replace_substring(pc.replace_substring(texts, ".", "_"), ",", ".")
-        plain = pc.not_equal(texts, "")
+        plain = pc.binary_length(texts).cast(pa.bool_())
         with suppress(pa.ArrowInvalid):
             return _floats(texts, plain)
         plain = pc.match_substring_regex(texts, r"^-?[0-9]+(\.[0-9]+)?$")

@@ -1,6 +1,7 @@
 """The half of an adapter that listens: watched folders in, periods and reports out."""
 
 from datetime import UTC, datetime
+from hashlib import sha256
 from math import inf
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -22,6 +23,8 @@ from son_gateway.names import Names
 from son_gateway.state import State
 
 CLOCK_SKEW_S = 120.0
+READ_AGAIN_S = 2 * 86400.0  # a cell may be on air for this long before it is on the sheet
+WAITS_FOR_REPORTS = 2  # periods in a row; after that they are taken to come at a pace of their own
 
 log = structlog.get_logger()
 
@@ -29,7 +32,8 @@ log = structlog.get_logger()
 class FeedState(State):
     version: Literal[1, 2] = 2  # type: ignore[assignment]
     closed_s: float = 0.0
-    whole_s: list[Span] = Field(default_factory=list)  # since version 2
+    whole_s: list[Span] = Field(default_factory=list)  # since version 2, like the next
+    cells_digest: str = ""  # of the cells that the sheet had
     counter_files: dict[str, Signature] = Field(default_factory=dict)
     report_files: dict[str, Signature] = Field(default_factory=dict)
     reports_sent: bytes = b""
@@ -149,7 +153,7 @@ class Feed:
     ) -> None:
         """What has to be left out is added to `warnings`."""
         self._state_path = state
-        self._saved = saved = FeedState.load(state)
+        self._saved = saved = _for_cells(FeedState.load(state), network)
         self._taken: dict[str, object] = {}  # how `_saved` changes once the last window is stored
         self._counters = options.counters and CounterFeed(
             options.counters, options, network, names, saved, warnings
@@ -158,6 +162,7 @@ class Feed:
             options.reports, options, network, saved, warnings
         )
         self._period_due = self._with_reports = False
+        self._periods_without_reports = 0
 
     @property
     def closed_s(self) -> float:
@@ -180,7 +185,8 @@ class Feed:
             reports_since_s = self._reports.pool.since_s
         if not self._counters:
             return reports_since_s <= now_s
-        ready = not self._with_reports or reports_since_s <= now_s
+        expected = self._with_reports and self._periods_without_reports < WAITS_FOR_REPORTS
+        ready = not expected or reports_since_s <= now_s
         self._period_due = self._counters.due(now_s, ready)
         patience_s = self._counters.options.period_s + self._counters.options.wait_s
         return self._period_due or reports_since_s + patience_s <= now_s
@@ -200,7 +206,18 @@ class Feed:
             reports = self._reports.take(_age_counts_from_s(now_s, self.closed_s), from_s, to_s)
             sent, finished = self._reports.pool.remembered(), self._reports.inbox.finished(inf)
             self._taken |= {"reports_sent": sent, "report_files": finished}
+        self._periods_without_reports = 0 if reports else self._periods_without_reports + 1
         return period, reports
+
+
+def _for_cells(saved: FeedState, network: Network) -> FeedState:
+    """If the sheet has other cells now, recent files are read again for their rows."""
+    digest = sha256("\n".join(sorted(network.cells.cell_id.tolist())).encode()).hexdigest()
+    if saved.cells_digest in ("", digest):
+        return saved.model_copy(update={"cells_digest": digest})
+    since_ns = (saved.closed_s - READ_AGAIN_S) * 1e9
+    older = {name: mark for name, mark in saved.counter_files.items() if mark[1] < since_ns}
+    return saved.model_copy(update={"cells_digest": digest, "whole_s": [], "counter_files": older})
 
 
 def _age_counts_from_s(now_s: float, closed_s: float) -> float:

@@ -54,8 +54,7 @@ class RehearsedNms(Nms):
         self._runtime, self._batched = runtime, batched
         database = Database(f"sqlite:///{path}")
         database.open()
-        super().__init__(database, control, agents, RETENTION)
-        self.central._wall_clock = wall_clock
+        super().__init__(database, control, agents, RETENTION, wall_clock)
         self.host.remote = lambda to, message: runtime.post(NMS, to, message)
         self.planner = InlinePlanner(lambda sender, plan: runtime.post(sender, NMS, plan))
 

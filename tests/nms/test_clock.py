@@ -25,8 +25,12 @@ def follow(offsets_s, own_offsets_s=None, stored_s=NOW_S):
 @pytest.mark.parametrize("leap_s", [HOUR_S, -HOUR_S, 30 * DAY_S, -30 * DAY_S])
 def test_a_leap_of_either_clock_is_not_followed_and_the_doubt_ends_with_it(leap_s):
     leap = [0, leap_s, leap_s, leap_s, leap_s, 0]
-    assert follow(leap) == [(0, False), *[(0, True)] * 4, (0, False)]
-    assert follow([0] * 6, leap) == [(0, False)] * 6
+    assert follow(leap) == follow([0] * 6, leap) == [(0, False), *[(0, True)] * 4, (0, False)]
+
+
+def test_a_clock_that_falls_behind_while_nothing_is_heard_is_not_believed():
+    assert follow([0, HOUR_S], [0, 2 * HOUR_S])[1][1]
+    assert follow([-HOUR_S], stored_s=NOW_S - 3 * HOUR_S)[0][1]
 
 
 def test_a_restart_during_a_leap_does_not_make_it_true():

@@ -19,7 +19,7 @@ def test_an_operators_day(system, monkeypatch):
     start = system.settings()
     assert "Nothing waits" in son("proposals")
     system.call("PUT", "/clusters/default", {"mode": "advise"})
-    system.call("PUT", "/control", {"controller": "rlfnn"})
+    system.call("PUT", "/control", {"controller": "load-rule"})
     until(lambda: len(system.items("/changes")) > 2)
     one, two, three, *_ = json.loads(son("proposals", "--json"))
     assert one["reason"] in son("proposals") and "21 cells, 2 agents" in son("status")

@@ -23,7 +23,7 @@ CASES = {
     "rlfnn": ("hotspots", Control("rlfnn", seed=3), 25),
     "rlfnn-paper": ("outage", Control("rlfnn-paper", seed=4), 25),
     "planner": ("hotspots", Control("planner", seed=5), 3),
-    "decco": ("mimo", Control("rlfnn", "decco", seed=6), 24),
+    "decco": ("mimo", Control("load-rule", "decco", seed=6), 24),
 }
 
 
