@@ -25,6 +25,8 @@ BY_HAND = Limits(verify=True)  # so that one change can do as much harm as is as
 SERIOUS_PCT, STEP_PCT, STEPS = -15.0, -2.0, 5
 HARMLESS_DEG, HARMLESS_CHANGES = 0.1, 8
 IDLE_DAYS = 4
+VERDICT_DAYS = {"15m": 2.5, "1h": 2.5, "1d": 7}  # after which a change without one has its alarm
+REBUILDING = ("cell added", "cell removed")
 
 
 class Case(NamedTuple):
@@ -47,8 +49,9 @@ class Case(NamedTuple):
 def sheet(data, name):
     if name == "bangalore":
         return load_scenario(data / "sites" / "bangalore_lte.csv")
+    # Further out, over 5% of users have no service, and the edge would be zero whatever is done.
     town = Scenario().changed(
-        users={"reach_m": 900}, antenna={"tilt_error_deg": 1}, reports={"noise_db": 2}
+        users={"reach_m": 400}, antenna={"tilt_error_deg": 1}, reports={"noise_db": 2}
     )
     return town.on_network(planner_worlds.lavras(data).sheet)
 
@@ -58,13 +61,13 @@ def tuned_start(case, seed):
 
 
 def controlled(case, controller, starts, seed):
-    """The true changes in the last quarter, and the changes that were made."""
+    """True changes in %: over the last quarter, and the worse of that and the whole run's."""
     with case.rehearsal(seed, controller, starts.get(seed)) as rehearsal:
         rehearsal.run()
         outcome = rehearsal.outcome()
     last, whole = outcome.last_quarter.change_pct, outcome.whole.change_pct
     worst = [min(last[key], whole[key]) for key in (KPI, EDGE)]
-    return last[KPI], *worst, len(outcome.own_changes), len(outcome.periods_missing)
+    return seed in starts, last[KPI], *worst, len(outcome.own_changes), len(outcome.periods_missing)
 
 
 def change(rehearsal, cell, tilt_deg, power_dbm):
@@ -114,51 +117,55 @@ def harmful_path(rehearsal, rng, losses_pct):
             losses = np.minimum.accumulate([0.0, *map(loss_pct, shares[1:-1]), most_pct])
             reached = np.interp(np.negative(losses_pct), -losses, shares)
             return cell, start + np.fix(np.outer(reached, way) * 10 + np.sign(way) / 2) / 10
-    return None, None
+    return None, []
+
+
+class Fate(NamedTuple):
+    applied: bool = False  # any of the changes
+    rebuilt: bool = False  # a cell was added or removed before the harm was found
+    ordered: bool = False  # a rollback
+    undone: bool = False
+    alarmed: bool = False
+    hours: float = np.nan  # from the first read-back to the rollback's order
 
 
 def fate(rehearsal, ids):
-    """Whether any of the changes was applied, a rollback ordered and read back, an alarm raised."""
     outcome = rehearsal.outcome()
     own = [row for row in outcome.changes if row["id"] in ids]
-    rollbacks = [row for row in outcome.changes if row["source"] == "rollback"]
     applied_s = min((row["applied_s"] for row in own if row["applied_s"]), default=np.nan)
-    alarmed = any(
-        row["kind"] in ("harm", "unjudged")
-        or (row["kind"], row["cell_id"]) == ("not_applied", cell)
-        for row, cell in product(outcome.alarms, {row["cell_id"] for row in own})
+    rollbacks_s = [row["proposed_s"] for row in outcome.changes if row["source"] == "rollback"]
+    found_s = min(rollbacks_s, default=np.inf)
+    return Fate(
+        np.isfinite(applied_s),
+        any(each.kind in REBUILDING and each.time_s < found_s for each in outcome.incidents),
+        bool(rollbacks_s),
+        any(row["state"] == "rolled_back" for row in own),
+        any(row["kind"] in ("harm", "unjudged", "not_applied") for row in outcome.alarms),
+        (found_s - applied_s) / HOUR_S if rollbacks_s else np.nan,
     )
-    hours = (rollbacks[0]["proposed_s"] - applied_s) / HOUR_S if rollbacks else np.nan
-    undone = any(row["state"] == "rolled_back" for row in own)
-    return np.isfinite(applied_s), bool(rollbacks), undone, alarmed, hours
 
 
 def harmed(case, losses_pct, seed):
-    """Changes by hand, each made once the last has its verdict. One that is lost is made again."""
+    """Changes by hand, each once the last has its verdict or alarm. One that is lost is made again."""
     rng, ids = np.random.default_rng(seed), []
     with case.rehearsal(seed) as rehearsal:
 
         def caught():
             nms = rehearsal.services.nms
-            return nms and any(kind == "harm" for kind, _ in nms.live.book.alarms)
+            return nms and nms.live.book.cells_alarmed("harm").any()
 
         rehearsal.run_for(rng.uniform(0, DAY_S))
         cell, path = harmful_path(rehearsal, rng, losses_pct)
-        if cell is None:
-            return False, False, False, False, np.nan, np.nan
-        truth, last_s = rehearsal.truth.follow(rehearsal.world.neighbourhood(cell)), np.inf
         for settings in path:
             for _ in range(3):
                 if caught() or np.allclose(settings, in_force(rehearsal, cell), atol=0.03):
                     break
                 ids.append(change(rehearsal, cell, *settings))
                 wait(rehearsal, 8, lambda: not under_way(rehearsal, "waiting", "sent"))
-                last_s = rehearsal.now_s
-            wait(rehearsal, 8, lambda: caught() or not under_way(rehearsal, "applied"))
+            wait(rehearsal, VERDICT_DAYS[case.period], lambda: not under_way(rehearsal, "applied"))
         wait(rehearsal, 7, caught)
-        true_pct = truth.change_pct(last_s).get(KPI, np.nan)
-        wait(rehearsal, 3, lambda: not under_way(rehearsal, "waiting", "sent"))
-        return *fate(rehearsal, ids), true_pct
+        wait(rehearsal, 2, lambda: not under_way(rehearsal, "waiting", "sent"))
+        return fate(rehearsal, ids)
 
 
 def in_force(rehearsal, cell):
@@ -201,30 +208,32 @@ def harmless(case, seed):
 
 
 def controllers_table(given, cases, controller):
-    common.header(
-        *(controller, "Start", "User KPI, %", "Worst run", "Worst edge", "Changes", "Periods lost")
-    )
+    """Half of each case's seeds start well tuned. The halves change places from case to case."""
+    common.header(controller, "Start", "User KPI, %", "Worst", "Worst edge", "Changes", "Lost")
+    seeds = range(given.first_seed, given.first_seed + given.seeds)
     with ProcessPoolExecutor(given.jobs) as pool:
-        seeds = range(given.first_seed, given.first_seed + given.seeds)
-        tuned = dict(zip(seeds, pool.map(partial(tuned_start, cases[0]), seeds), strict=True))
-    for case, starts in product(cases, ({}, tuned)):
+        tuned = list(zip(seeds, pool.map(partial(tuned_start, cases[0]), seeds), strict=True))
+    for number, case in enumerate(cases):
+        starts = dict(tuned[number % 2 :: 2])
         got = common.over_seeds(given, partial(controlled, case, controller, starts))
-        kpi, worst, edge, changes, lost = got.T
-        figures = common.spread(kpi), f"{worst.min():+z.1f}", f"{edge.min():+z.1f}"
-        start = "Well tuned" if starts else "The sheet's"
-        common.row([label(case), start, *figures, f"{changes.mean():.0f}", f"{lost.sum():.0f}"])
+        for is_tuned, start in enumerate(["The sheet's", "Well tuned"]):
+            _, kpi, worst, edge, changes, lost = got[got[:, 0] == is_tuned].T
+            figures = common.spread(kpi), f"{worst.min():+z.1f}", f"{np.nanmin(edge):+z.1f}"
+            common.row([label(case), start, *figures, f"{changes.mean():.0f}", f"{lost.sum():.0f}"])
 
 
 def harm_table(given, cases, title, losses_pct):
-    common.header(
-        *(title, "True loss, %", "Rollback ordered", "And carried out", "Alarm only", "Hours")
-    )
+    """Runs in which the harm never came into force, as its lists were ignored, are left out."""
+    rolled_back = "Rolled back", "With a cell added or removed"
+    common.header(title, *rolled_back, "Not yet carried out", "Alarm only", "Missed", "Hours")
     for case in cases:
-        got = common.over_seeds(given, partial(harmed, case, losses_pct))
-        _, ordered, undone, alarmed, hours, true_pct = got[got[:, 0] > 0].T
-        counts = f"{ordered.sum():.0f} of {len(ordered)}", f"{undone.sum():.0f}"
-        rest = f"{(alarmed > ordered).sum()}", f"{np.nanmedian(hours):.0f}"
-        common.row([label(case), common.spread(true_pct[np.isfinite(true_pct)]), *counts, *rest])
+        got = Fate(*common.over_seeds(given, partial(harmed, case, losses_pct)).T)
+        applied, rebuilt, ordered, undone, alarmed = np.array(got[:-1], dtype=bool)
+        runs = applied & ~rebuilt, applied & rebuilt
+        rolled_back = [f"{(each & ordered).sum()} of {each.sum()}" for each in runs]
+        rest = ordered & ~undone, ~ordered & alarmed, ~ordered & ~alarmed
+        counts = [(applied & each).sum() for each in rest]
+        common.row([label(case), *rolled_back, *counts, f"{np.nanmedian(got.hours):.0f}"])
 
 
 def harmless_table(given, cases):

@@ -35,8 +35,13 @@ class Comparison:
     """Natural logarithms of later over earlier, as [measure, area]. NaN without like hours."""
 
     effect: Floats
-    error: Floats  # its standard error
+    noise: Floats  # its standard error, from the counters' own scatter
     hours: Floats  # [area]: the later hours that counted
+    doubt: Floats | float = 0.0  # and from others' edits, which more counters cannot lessen
+
+    @property
+    def error(self) -> Floats:
+        return np.hypot(self.noise, self.doubt)
 
     @property
     def gain_pct(self) -> Floats:

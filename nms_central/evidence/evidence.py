@@ -24,7 +24,7 @@ from son_core.network import Network
 
 # With no like hours yet, the few on either side of a change are compared. Throughput follows the
 # time of day in ways that traffic does not explain, so that shows only gross harm.
-ADJACENT_HOURS, ADJACENT_NOISE = 3, 0.08
+ADJACENT_HOURS, ADJACENT_NOISE = 3, 0.05
 FEWEST_REFERENCE_HOURS = 3
 
 
@@ -148,7 +148,7 @@ class Evidence:
             return found
         overlap = (areas @ self.neighbourhoods(edited)[:-1].T).power(2)
         variance = overlap @ doubt[edited] ** 2 / areas.sum(axis=1) ** 2
-        return replace(found, error=np.sqrt(found.error**2 + NOISINESS**2 * variance))
+        return replace(found, doubt=NOISINESS * np.sqrt(variance))
 
     def _like_now(self, series: Series, cell: Ints) -> Series:
         """An outage nearby is not a change's doing, so only hours with the same ones count."""

@@ -23,6 +23,7 @@ HARM = {USER_KPI: np.log(0.96), EDGE: np.log(0.92)}
 # ... or in a neighbourhood whose plan clearly gains as a whole, since offloading has its price ...
 HARM_WITHIN_A_GAIN = {USER_KPI: np.log(0.9), EDGE: np.log(0.85)}
 # ... which lies enough standard errors below zero: see `errors_needed`.
+DOUBTS_NEEDED = 1.5  # likewise for others' edits, which are the same at every look
 SERIOUS_LOSS = np.log(0.85)  # no change is kept until the margin rules this out
 FEWEST_HOURS = 2  # one bad period is not sustained harm
 
@@ -91,7 +92,10 @@ def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
     """The comparison has an area for each cell's neighbourhood, and last one for them all."""
     effect, error = comparison.effect, comparison.error
     lowest = effect[USER_KPI] - MARGIN_ERRORS * error[USER_KPI]
-    errors = errors_needed(comparison.hours / day_hours)
+    could_be_chance = np.hypot(
+        errors_needed(comparison.hours / day_hours) * comparison.noise,
+        DOUBTS_NEEDED * comparison.doubt,
+    )
     suspect, harmed = np.zeros((2, len(lowest)), dtype=bool)
     for measure, harm in HARM.items():
         least = np.full(len(lowest), harm)
@@ -99,7 +103,7 @@ def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
             least[:-1] = HARM_WITHIN_A_GAIN[measure]
         lost = effect[measure] < least
         suspect |= lost
-        harmed |= lost & (effect[measure] + errors * error[measure] < 0)
+        harmed |= lost & (effect[measure] + could_be_chance[measure] < 0)
     harmed &= comparison.hours >= FEWEST_HOURS
     return Verdicts(
         harmed[:-1] | harmed[-1],

@@ -49,7 +49,7 @@ class Town:
 
     def window(self):
         phase = 2 * np.pi * self.time_s / DAY_S
-        weekend = 0.8 if self.time_s // DAY_S % 7 in (2, 3) else 1.0
+        weekend = 0.8 if self.time_s // DAY_S % 7 in (5, 6) else 1.0
         users = np.full(6, 20 * (1.5 + np.sin(phase)) * weekend * self.surge)
         commuters = 1 + 0.1 * np.cos(phase)  # what the hour does beside the traffic
         turn_deg = self.tilt_deg[0] - 6

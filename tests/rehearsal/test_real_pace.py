@@ -30,7 +30,7 @@ def alarms(rehearsal):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "period", "days"), [("o1", "15m", 0.3), ("files", "1h", 3), ("files", "1d", 8)]
+    ("adapter", "period", "days"), [("o1", "15m", 0.3), ("files", "1h", 4), ("files", "1d", 8)]
 )
 def test_a_change_that_does_great_harm_is_rolled_back(adapter, period, days):
     with rehearse(adapter=adapter, period=period) as rehearsal:

@@ -24,7 +24,7 @@ def propose(controller, rules, now, net=None):
     return controllers.decide(view, PROFILES["live"]).proposals
 
 
-@pytest.mark.parametrize("controller", ["rlfnn", "rlfnn-paper", "load-rule"])
+@pytest.mark.parametrize("controller", ["rlfnn", "rlfnn-paper", "load-rule", "planner"])
 @pytest.mark.parametrize(
     ("narrowed", "expected", "setting"),
     [
