@@ -16,7 +16,7 @@ FLOOR_TESTS = tests/files tests/nms/test_verdicts.py tests/gateway/test_pm.py \
 test-floors: .venv-floors/installed
 	.venv-floors/bin/pytest -q -n 2 --dist worksteal $(FLOOR_TESTS) $(ARGS)
 
-# The fault tests at full length: about 10 minutes.
+# The fault tests at full length: about 20 minutes.
 faults: .venv/installed-dev
 	FAULT_SCHEDULES=1000 NMS_KILLS=100 .venv/bin/pytest -n 2 --dist worksteal \
 		tests/system/test_fault_schedules.py tests/system/test_process_faults.py $(ARGS)
