@@ -146,7 +146,7 @@ def fate(rehearsal, ids):
 
 
 def harmed(case, losses_pct, seed):
-    """Changes by hand, each once the last has its verdict or alarm. One that is lost is made again."""
+    """Changes by hand, each once the last has its verdict or alarm. A lost one is made again."""
     rng, ids = np.random.default_rng(seed), []
     with case.rehearsal(seed) as rehearsal:
 

@@ -1,5 +1,6 @@
 """The network being controlled: what is known of it now, and what of that is not yet stored."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,20 +11,20 @@ import numpy as np
 from sqlalchemy import Connection
 
 from nms_central.evidence.edits import REBUILT_DOUBT
-from nms_central.evidence.gain import Gain, gain_over_baseline
+from nms_central.evidence.gain import Gain
 from nms_central.evidence.reference import Reference
 from nms_central.samples import Before, Sample
 from nms_central.store.history import History
 from nms_central.store.networks import Claim, claim
 from nms_central.store.state import NetworkState, save_network
 from nms_central.workflow import Unsaved, Workflow
-from nms_central.workflow.clock import TOLERANCE_S
 from nms_central.workflow.journal import Deed
 from nms_central.workflow.records import SYSTEM
 from son_core.limits import Limits
 from son_core.measurements import Reports, Window
 from son_core.mimo import SectorEfficiency
 from son_core.network import Network
+from son_core.times import DAY_S
 
 Write = Callable[[Connection], object]
 
@@ -55,20 +56,20 @@ class Live:
         self._documents: dict[str, Write] = {}  # only the last of each name need be written
         self._saved_reference: Reference | None = None
         self._gain: tuple[tuple[object, ...], Gain] | None = None
+        self._gain_lock = threading.Lock()  # so that many readers work it out only once
         self._allow_for_new_sheet(connection, claimed)
-        for sample in History(connection, self.slots).recent(self.book.time_s + TOLERANCE_S):
+        for sample in History(connection, self.slots).recent(self.book.time_s + DAY_S):
             self.workflow.count(sample.window())
             self.sample = sample
 
     @property
     def gain(self) -> Gain:
-        book, evidence, cached = self.book, self.book.evidence, self._gain
-        inputs = evidence.hours.by_number, evidence.reference, book.motion, book.scope.cells
-        if not cached or any(map(is_not, inputs, cached[0])):
-            moves = book.off_baseline, book.motion.changed_s
-            gain = gain_over_baseline(self.network, evidence, *moves, self.workflow.arrivals.on_air)
-            self._gain = cached = inputs, gain
-        return cached[1]
+        with self._gain_lock:
+            book, evidence, cached = self.book, self.book.evidence, self._gain
+            inputs = evidence.hours.by_number, evidence.reference, book.motion, book.scope.cells
+            if not cached or any(map(is_not, inputs, cached[0])):
+                self._gain = cached = inputs, self.workflow.gain()
+            return cached[1]
 
     def see(self, window: Window) -> None:
         untouched = not (self.book.off_baseline.any() or self.book.sent)
@@ -151,7 +152,7 @@ class Live:
             self._windows.append(replace(window, reports=None))
             if last and abs(window.end_s - last.time_s) < slack_s:
                 self.sample = last.completed(network, window)
-            elif (last.time_s if last else 0.0) < window.end_s <= window.time_s + TOLERANCE_S:
+            elif (last.time_s if last else 0.0) < window.end_s <= window.time_s + DAY_S:
                 self.sample = Sample.of(network, window)
         if self.sample and self.sample is not last:
             self.efficiency = window.mimo.efficiency if window.mimo else None

@@ -23,6 +23,7 @@ from nms_central.store.state import load_network
 from nms_central.store.tokens import load_tokens
 from nms_central.store.writer import STALLED_S, Writer
 from nms_central.workflow import Unsaved, Workflow
+from nms_central.workflow.clock import steady_clock
 from nms_central.workflow.records import SYSTEM
 from son_core.controllers import limits_for
 from son_core.learning import Model
@@ -62,7 +63,7 @@ class Nms:
         control: Control,
         expected_agents: int,
         retention: Retention,
-        wall_clock: Callable[[], float] = time.time,
+        wall_clock: Callable[[], float] | None = None,
     ) -> None:
         self.database, self.configured, self._retention = database, control, retention
         with database.read() as connection:
@@ -73,7 +74,12 @@ class Nms:
             models, network = latest_models(connection), load_network(connection)
         chosen = choice.chosen if choice and choice.configured == control else control
         self.central = Central(
-            chosen, models, expected_agents, self.round, self._workflow, wall_clock
+            chosen,
+            models,
+            expected_agents,
+            self.round,
+            self._workflow,
+            wall_clock or steady_clock(),
         )
         self.host = Host(self)
         self.writer = Writer(database, self._fail)
@@ -145,14 +151,17 @@ class Nms:
     def _route(self, envelopes: Iterable[Envelope]) -> list[Envelope]:
         out: list[Envelope] = []
         held: list[Envelope] = []
+        can_store = not self.writer.fault  # asked once, since the writer's thread changes it
         for envelope in envelopes:
             message = envelope.message
             if envelope.to == STORE:
-                self._keep(message)
+                repeats = isinstance(message, RoundRecord) and message.window.wants_receipt
+                if can_store or not repeats:
+                    self._keep(message)
             elif isinstance(message, PlanRequest) and self.live:
                 self.planner.ask(message, self.live.planner_state)
             elif isinstance(message, Stored):
-                held += [] if self.writer.fault else [envelope]
+                held += [envelope] if can_store else []
             elif isinstance(message, Downlink) and message.orders and self._stores_intent():
                 held.append(envelope)
             else:
@@ -177,8 +186,7 @@ class Nms:
             self.round, self.window_seen_s = record.window.round, time.monotonic()
             if record.window.reports:
                 self._reports_seen_s = self.window_seen_s
-            if not (record.window.wants_receipt and self.writer.fault):  # else it is repeated
-                self.live.see(record.window)
+            self.live.see(record.window)
             ROUND.set(self.round)
             AGENTS.set(len(self.central.roster.members))
             ALARMS.set(len(self.live.book.alarms))

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from nms_central.evidence.hours import HOUR_S, Calendar
+from nms_central.evidence.hours import Calendar
 from son_core import kpi
 from son_core.columns import Floats
 from son_core.measurements import Measurements, Window
 from son_core.network import Network
+from son_core.times import HOUR_S
 
 # The history is stored in these orders, so a new figure goes at the end.
 COUNTERS = (

@@ -25,10 +25,10 @@ from son_core.messages import (
 )
 from son_core.mimo import Scheduling
 from son_core.node import NMS, Envelope, notice
+from son_core.times import DAY_S
 
 POLL_S = 0.25  # for an adapter that has no window yet
 REPEAT_S = 2.0  # for a window that the NMS has not stored
-DAY_S = 86_400.0
 
 
 @dataclass(frozen=True)

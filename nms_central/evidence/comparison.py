@@ -1,7 +1,7 @@
 """How much better users fare in some hours than in others, like for like, and how sure that is.
 
 Each hour is set against the mean of the earlier hours at the same time of day, over the cells
-that reported in both. With y and x the logarithms of the ratios of throughput and of users,
+that reported in both. With y and x the logarithms of the ratios of throughput and of traffic,
 
     y = effect × [the hour is a later one] + slope × x + the day's noise + the hour's noise.
 
@@ -13,13 +13,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nms_central.evidence.hours import OFF_AIR_NEARBY, USERS, Calendar, Series, pooled_kbps
+from nms_central.evidence.hours import (
+    LOAD,
+    OFF_AIR_NEARBY,
+    USERS,
+    VOLUME,
+    Calendar,
+    Series,
+    pooled_kbps,
+)
 from son_core.columns import Bools, Floats
 from son_core.kpi import blend
 
 USER_KPI, EDGE, MEDIAN = range(3)  # the measures
 
 LEAST_COVER = 0.8  # the share of an area's cells that must have reported, for an hour to count
+FILLING_LOAD, FULL_LOAD = 0.8, 0.95  # see `_demand`
+BUSY_HOUR_FACTOR = 1.5  # its load over the day's mean
 LIKE_TRAFFIC = 0.5  # an hour whose |x| is larger, as in a surge, does not count
 # What is expected before any data, and how far off that may be. Users share a cell's airtime, and
 # interfere more as they grow; in a cell with little load they hardly meet.
@@ -121,13 +131,15 @@ def _against(
 ) -> _Side:
     known = np.isfinite(series.figures[USERS] + usual[USERS])
 
-    def logarithms(figures: Floats) -> Floats:
-        """[users then measures, hour, area]"""
-        sums = np.array([(areas @ np.where(known, each, 0.0).T).T for each in figures])
+    def logarithms(figures: Floats, demand: Floats) -> Floats:
+        """[traffic then measures, hour, area]"""
+        terms = *figures[:VOLUME], demand
+        sums = np.array([(areas @ np.where(known, each, 0.0).T).T for each in terms])
         edge_kbps, median_kbps = pooled_kbps(sums)
-        return np.log([sums[USERS], blend(edge_kbps, median_kbps), edge_kbps, median_kbps])
+        return np.log([sums[-1], blend(edge_kbps, median_kbps), edge_kbps, median_kbps])
 
-    ratios = logarithms(series.figures[:OFF_AIR_NEARBY].astype(float)) - logarithms(usual)
+    now = series.figures.astype(float)
+    ratios = logarithms(now, _demand(now, usual, day_hours)) - logarithms(usual, usual[USERS])
     counts = LEAST_COVER * members <= (areas @ known.T.astype(float)).T
     counts &= (np.abs(ratios[0]) <= LIKE_TRAFFIC) & np.isfinite(ratios).all(axis=0)
     means = np.where(counts, ratios, 0.0).sum(axis=1) / counts.sum(axis=0)
@@ -135,6 +147,18 @@ def _against(
     day = (series.number - series.number.min(initial=2**62)) // day_hours
     in_day = (day == np.unique(day)[:, None]).astype(float)
     return _Side(counts, deviations[0], deviations[1:], means[0], means[1:], in_day)
+
+
+def _demand(now: Floats, usual: Floats, day_hours: int) -> Floats:
+    """Each cell's traffic, in users. Slower users stay active longer, so their count hides harm.
+
+    The volume carried is not moved by a change until a cell is full, and then it only tells the
+    capacity. So it counts until then, and the users count after that.
+    """
+    by_volume = np.where(usual[VOLUME] > 0, usual[USERS] * now[VOLUME] / usual[VOLUME], now[USERS])
+    load = np.maximum(now[LOAD], usual[LOAD]) * (BUSY_HOUR_FACTOR if day_hours == 1 else 1.0)
+    full = np.interp(load, [FILLING_LOAD, FULL_LOAD], [0.0, 1.0])
+    return np.asarray(full * now[USERS] + (1 - full) * by_volume)
 
 
 def _traffic_slope(

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from nms_central.evidence.hours import DAY_S
 from son_core.columns import Columns, Floats
+from son_core.times import DAY_S
 
 # What an edit typically does to its neighbourhood's throughput, either way, as a share.
 DOUBT_PER_DEG, DOUBT_PER_DB = 0.015, 0.0075

@@ -42,11 +42,11 @@ class Evidence:
     def observe(self, window: Window, off_baseline: Bools, changed_s: Floats) -> None:
         """`off_baseline` is by the window's settings. `changed_s` is each cell's last change."""
         network, calendar = self._network, Calendar.of(window.duration_s)
-        if not 0.7 < calendar.hour_s / self.calendar.hour_s < 1.5:  # the period was set anew
+        if not calendar.is_like(self.calendar):  # the period was set anew
             self.hours = Hours(calendar)
             self.reference = replace(self.reference, calendar=calendar, by_hour_of_week={})
         at_reference = ~network.around(off_baseline)
-        if self.reference.since_s.max() > -inf:
+        if off_baseline.any() or not self.reference.at_baseline.all():
             at_reference = self._after_restarts(window, at_reference, self.nearby_s(changed_s))
         if window.uncertain is not None:
             at_reference[window.uncertain] = False
@@ -86,6 +86,13 @@ class Evidence:
         later = _series(self.hours.between(since_s, inf), cell)
         count = np.isfinite(later.figures[USERS]).sum(axis=0)
         return np.asarray(count >= max(len(later.number) / 2, 1))
+
+    def recent_hours(self) -> Ints:
+        """For how many hours each cell has lately reported, since any rebuilding nearby."""
+        count = np.zeros(len(self._network.cells), dtype=np.int64)
+        for hour in self.hours.between(self.hours.newest_s - self.calendar.watch_s, inf).values():
+            count += (hour.periods > 0) & (hour.start_s >= self.reference.since_s)
+        return count
 
     def across(
         self, areas: sparse.csr_array, before_s: tuple[float, float], after_s: float
@@ -134,7 +141,8 @@ class Evidence:
         """
         reference = self.reference
         back = at_baseline & ~reference.at_baseline
-        cut_short = (changed_s > reference.since_s) & (reference.since_s > -inf) & ~at_baseline
+        is_new = (reference.since_s > -inf) | (reference.until_s == -inf)
+        cut_short = (changed_s > reference.since_s) & is_new & ~at_baseline
         if cut_short.any():
             cut_short &= reference.hours() < FEWEST_REFERENCE_HOURS
         if (back | cut_short).any() and not window.backfill:

@@ -21,8 +21,9 @@ class Gain:
 
 
 def gain_over_baseline(
-    network: Network, evidence: Evidence, off_baseline: Bools, changed_s: Floats, on_air: Bools
+    network: Network, evidence: Evidence, off_baseline: Bools, since_s: Floats, on_air: Bools
 ) -> Gain:
+    """Each cell's hours since its `since_s` show what the present settings give."""
     count, calendar = len(network.cells), evidence.calendar
     unknown = np.full((3, count + 1), np.nan)
     if network.capabilities.has_mimo:
@@ -30,14 +31,11 @@ def gain_over_baseline(
     if not off_baseline.any():
         return Gain(unknown, unknown, "No cell differs from the baseline.")
 
-    # The hours since the last change nearby, but a whole day's at least.
-    since_s = np.minimum(evidence.nearby_s(changed_s), evidence.hours.newest_s - calendar.day_s)
-    since_s[~evidence.reference.at_baseline] = np.inf
-    changed = network.around(off_baseline)
+    changed, measured = network.around(off_baseline), evidence.reference.at_baseline
     every = np.arange(count)
     area, cell = np.append(every, np.full(count, count)), np.tile(every, 2)
     areas = sparse.csr_array((np.ones(2 * count), (area, cell)))
-    found = evidence.against_reference(areas, since_s, changed)
+    found = evidence.against_reference(areas, np.where(measured, since_s, np.inf), changed)
     # A cell that no change is near is its own reference, so it would always show zero.
     claimed = np.append(changed, np.isfinite(found.effect[USER_KPI, :-1][changed]).any())
     gain_pct, margin_pct = np.where(claimed, [found.gain_pct, found.margin_pct], np.nan)
@@ -51,8 +49,10 @@ def gain_over_baseline(
         )
     elif not on_air.all():
         basis = "Cells are off air, so the baseline is no fair comparison."
-    elif not evidence.reference.at_baseline.all():
+    elif not measured.all():
         basis = "The network itself has changed since the baseline was measured."
+    elif not evidence.hours.between(since_s[changed].max(), np.inf):
+        basis = "No counters have come since the last change."
     else:
         basis = "There are no counters from the baseline at this time of day and traffic."
     return Gain(gain_pct, margin_pct, basis)

@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 from son_core.columns import Bools, Floats, Ints
 from son_core.measurements import Measurements
 from son_core.network import Network
+from son_core.times import DAY_S, HOUR_S
 
-HOUR_S, DAY_S, WEEK_DAYS = 3600.0, 86400.0, 7
+WEEK_DAYS = 7
 # Enough for a week before a change and the days until its verdict. Daily counters need longer.
-MEMORY_DAYS, MEMORY_HOURS = 11, 21
-WATCH_HOURS = 10
+MEMORY_DAYS, MEMORY_DAILY_PERIODS = 11, 21
+WATCH_DAILY_PERIODS = 10
+SLACK = 0.01  # of an hour: nodes' clocks differ by seconds
 # Periods shorter than this come from a laboratory, where there is no time of day.
 SHORTEST_REAL_PERIOD_S = 60.0
 LABORATORY_DAY_PERIODS = 8
 
 # A cell's figures. The first three add up over cells and hours: `pooled_kbps` undoes that.
-USERS, EDGE, MEDIAN, OFF_AIR_NEARBY = range(4)
+USERS, EDGE_SUM, MEDIAN_SUM, VOLUME, LOAD, OFF_AIR_NEARBY = range(FIGURE_COUNT := 6)
 FLOOR_KBPS = 1.0
 LEAST_EDGE_SHARE = 0.1  # of the median, so that one cell with no edge service cannot hide the rest
 
@@ -34,9 +36,12 @@ def figures_of(network: Network, seen: Measurements) -> Figures:
     edge_kbps = np.where(np.isnan(edge_kbps), median_kbps, edge_kbps)
     sums = np.array([seen.users, seen.users / edge_kbps, seen.users * np.log(median_kbps)])
     sums[:, seen.users == 0] = 0.0  # an idle cell has no throughput to report
+    # Without both of these a cell passes for full, which makes its users the measure of traffic.
+    has_volume = np.isfinite(seen.traffic_kbps + seen.load)
+    sums = np.vstack([sums, np.where(has_volume, [seen.traffic_kbps, seen.load], [[0.0], [1.0]])])
     sums[:, ~(seen.on_air & (seen.users >= 0) & np.isfinite(sums).all(axis=0))] = np.nan
 
-    figures = np.full((4, len(network.cells)), np.nan, dtype=np.float32)
+    figures = np.full((FIGURE_COUNT, len(network.cells)), np.nan, dtype=np.float32)
     figures[:OFF_AIR_NEARBY, seen.cell] = sums
     figures[OFF_AIR_NEARBY] = 0.0
     if not seen.on_air.all():
@@ -52,7 +57,7 @@ def pooled_kbps(sums: Floats) -> tuple[Floats, Floats]:
     Cells count by their users. Edges pool as a harmonic mean, because the slowest cells hold most
     of an area's slowest users, and medians as a geometric mean.
     """
-    return sums[USERS] / sums[EDGE], np.exp(sums[MEDIAN] / sums[USERS])
+    return sums[USERS] / sums[EDGE_SUM], np.exp(sums[MEDIAN_SUM] / sums[USERS])
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,10 @@ class Calendar:
         hour_s = HOUR_S * max(round(period_s / HOUR_S), 1)
         return cls(hour_s, max(round(DAY_S / hour_s), 1))
 
+    def is_like(self, other: Self) -> bool:
+        """Whether the hours are as long, but for jitter in a laboratory's periods."""
+        return max(self.hour_s, other.hour_s) < 1.5 * min(self.hour_s, other.hour_s)
+
     @property
     def day_s(self) -> float:
         return self.hour_s * self.day_hours
@@ -77,11 +86,11 @@ class Calendar:
     @property
     def watch_s(self) -> float:
         """How long after a change its harm is looked for, and the most that is compared."""
-        return max(WEEK_DAYS * self.day_s, WATCH_HOURS * self.hour_s)
+        return max(WEEK_DAYS * self.day_s, WATCH_DAILY_PERIODS * self.hour_s)
 
     @property
     def memory_s(self) -> float:
-        return max(MEMORY_DAYS * self.day_s, MEMORY_HOURS * self.hour_s)
+        return max(MEMORY_DAYS * self.day_s, MEMORY_DAILY_PERIODS * self.hour_s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +111,7 @@ class Series:
 
     @classmethod
     def of(cls, figures: dict[int, Figures], cell: Ints) -> Self:
-        stacked = np.empty((4, len(figures), len(cell)), dtype=np.float32)
+        stacked = np.empty((FIGURE_COUNT, len(figures), len(cell)), dtype=np.float32)
         for row, each in enumerate(figures.values()):
             stacked[:, row] = each[:, cell]
         return cls(np.array(list(figures), dtype=np.int64), stacked)
@@ -149,9 +158,14 @@ class Hours:
         self.by_number = hours
         return number, hour
 
+    @property
+    def complete(self) -> int:
+        """The number of the first hour that is not over yet."""
+        return floor(self.newest_s / self.calendar.hour_s + SLACK)
+
     def between(self, start_s: float, end_s: float) -> dict[int, Hour]:
         """The hours that lie wholly in this time, the oldest first."""
-        slack_s = self.calendar.hour_s / 100  # nodes' clocks differ by seconds
+        slack_s = SLACK * self.calendar.hour_s
         return {
             number: hour
             for number, hour in sorted(self.by_number.items())

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from nms_central.evidence.hours import HOUR_S, Calendar
+from nms_central.evidence.hours import Calendar
 from nms_central.samples import CELL_FIGURES, NETWORK_WIDTH, Sample
 from nms_central.store.database import upsert
 from nms_central.store.schema import kpis
 from nms_central.store.slots import Slots
 from son_core.columns import Floats
 from son_core.measurements import Window
+from son_core.times import HOUR_S
 
 BLOCK = 64  # slots to a row: few rows to write for a window, and few bytes to read for a cell
 WHOLE = -1  # the block of the network's own figures

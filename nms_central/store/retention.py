@@ -8,8 +8,8 @@ from nms_central.store.history import History
 from nms_central.store.models import prune_models
 from nms_central.store.schema import alarms, audit, changes, receipts
 from nms_central.store.slots import Slots
-from nms_central.workflow.policy import DAY_S
 from nms_central.workflow.records import OPEN_STATES, SYSTEM
+from son_core.times import DAY_S
 
 PERIODS = 400  # of each span of the KPI history
 SIMULATED_ROWS = 50_000

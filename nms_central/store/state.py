@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from nms_central.evidence.edits import Edits
-from nms_central.evidence.hours import Calendar
+from nms_central.evidence.hours import FIGURE_COUNT, Calendar
 from nms_central.evidence.reference import Reference
 from nms_central.plans import Findings
 from nms_central.samples import Before
@@ -123,7 +123,9 @@ class NetworkState:
 
     def save_reference(self, connection: Connection, reference: Reference) -> None:
         slot, hours = self.slots.slot, reference.by_hour_of_week
-        figures = np.array(list(hours.values()), np.float32).reshape(len(hours), 4, len(slot))
+        figures = np.array(list(hours.values()), np.float32).reshape(
+            len(hours), FIGURE_COUNT, len(slot)
+        )
         arrays = {
             "slot": slot,
             "neighbourhood": slot[self.slots.network.neighbourhood],

@@ -12,6 +12,7 @@ from nms_central.workflow.records import EXTERNAL, MANUAL, ROLLBACK, SYSTEM, Led
 from son_core.columns import Bools, Floats, Ints
 from son_core.errors import InputError
 from son_core.limits import Limits, Reach
+from son_core.words import listed
 
 # These tell of something past, so they end when somebody has seen them.
 PASSING_ALARMS = ("harm", "refused", "not_applied", "unjudged", "left_out")
@@ -88,9 +89,7 @@ def roll_back(
     on_same_motors = np.isin(applied.cell, np.setdiff1d(cell, first.cell)) & applied.turns
     mates = applied.take(on_same_motors & (applied.plan >= first.plan.min()))
     undone = undone.take(np.isin(undone.cell, np.setdiff1d(cell, first.cell[locked])))
-    undone = Ledger(Records.concat([undone, mates])).rows
-    book.applied.pop(np.isin(book.applied.rows.id, undone.id))
-    book.move(undone, "undoing", outcome=f"undone by {actor}")
+    book.undo(Ledger(Records.concat([undone, mates])).rows, actor)
     return rows, first.cell[locked], left
 
 
@@ -107,8 +106,8 @@ def restore(
     allowed, locked = book.unlocked_part(cell, *settings)
     moving, wanted = book.whole_motors(cell, *allowed)
     rows = book.request(moving, wanted, reason, ROLLBACK, actor)
-    undone = book.applied.pop(np.isin(book.applied.rows.cell, np.setdiff1d(moving, cell[locked])))
-    book.move(undone, "undoing", outcome=f"undone by {actor}")
+    applied = book.applied.rows
+    book.undo(applied.take(np.isin(applied.cell, np.setdiff1d(moving, cell[locked]))), actor)
     book.drop_failed_rollbacks()
     book.set_cells(np.union1d(cell, moving), on_hold=True)
     return rows, cell[locked]
@@ -199,4 +198,6 @@ def _refuse(
     book: Book, cell: Ints, faulty: Bools, fault: str, error: type[Exception] = ConflictError
 ) -> None:
     if faulty.any():
-        raise error(f"{book.network.cells.cell_id[cell[faulty][0]]} {fault}")
+        first, *others = book.network.cells.cell_id[np.unique(cell[faulty])].tolist()
+        likewise = f" (likewise {listed(others)})" if others else ""
+        raise error(f"{first} {fault}{likewise}")

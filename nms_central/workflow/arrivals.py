@@ -7,10 +7,10 @@ import numpy as np
 from nms_central.workflow.book import NETWORK, Book
 from son_core.columns import Bools
 from son_core.measurements import Window
-from son_core.times import in_utc
+from son_core.times import DAY_S, in_utc
 
 LATE_PERIODS = 3  # with no new period for this long, the counters have stopped
-OLDEST_S = 2 * 86400.0  # counters that are later than this are history, and no cell moves on them
+OLDEST_S = 2 * DAY_S  # counters that are later than this are history, and no cell moves on them
 
 
 class Arrivals:

@@ -25,6 +25,7 @@ from son_core.columns import Bools, Floats, Ints
 from son_core.network import Network
 
 NETWORK = -1  # in place of a cell, for an alarm that is about them all
+_BEFORE_VERDICT = " before its verdict"
 _UNTOUCHED = Unsaved()
 
 
@@ -162,6 +163,14 @@ class Book:
         allowed = np.where(no_turn, np.nan, tilt_deg), np.where(no_power, np.nan, power_dbm)
         return allowed, no_turn | no_power
 
+    def undo(self, rows: Records, actor: str) -> None:
+        """Mark changes whose rollback an operator has queued."""
+        being_judged = np.isin(rows.id, self.applied.pop(np.isin(self.applied.rows.id, rows.id)).id)
+        outcome = f"undone by {actor}"
+        self.move(
+            rows, "undoing", outcome=np.where(being_judged, outcome + _BEFORE_VERDICT, outcome)
+        )
+
     def drop_failed_rollbacks(self) -> None:
         """A change stays in force if its rollback was refused, cancelled or never applied."""
         if self.undoing:
@@ -171,7 +180,7 @@ class Book:
             failed = self.undoing.pop(~np.isin(self.undoing.rows.cell, np.concatenate(under_way)))
             outcome = "its rollback did not go through"
             # One that was being judged has had no verdict, so it waits for one again.
-            unjudged = np.isfinite(failed.sent_s) & np.isnan(failed.effect_pct)
+            unjudged = np.char.endswith(failed.outcome.astype(str), _BEFORE_VERDICT)
             self.move(failed.take(unjudged), "applied", outcome=outcome)
             self.move(failed.take(~unjudged), "kept", outcome=outcome)
 

@@ -1,25 +1,25 @@
 """One round of the workflow: observe, take proposals, release orders."""
 
-from math import floor
-
 import numpy as np
 
 from nms_central.evidence.evidence import FEWEST_REFERENCE_HOURS
+from nms_central.evidence.gain import Gain, gain_over_baseline
 from nms_central.plans import Findings
 from nms_central.workflow.arrivals import Arrivals
 from nms_central.workflow.book import NETWORK, Book, first_start
 from nms_central.workflow.clock import TOLERANCE_S
 from nms_central.workflow.journal import Saved, Unsaved
 from nms_central.workflow.judge import UNJUDGED, judge, raise_unjudged
-from nms_central.workflow.readback import ReadBack
+from nms_central.workflow.readback import RETRY, RETRY_WAIT_S, ReadBack
 from nms_central.workflow.records import MANUAL, ROLLBACK, SYSTEM, Records, differ
 from son_core.changes import Orders, Proposals, Refusals
 from son_core.columns import Bools, Ints
 from son_core.limits import CellRules, Limits
 from son_core.measurements import Window
 from son_core.network import Network
+from son_core.times import DAY_S, HOUR_S
 
-# Before a live cell's first automatic change, its reference must hold this share of a day's hours.
+# Before a live cell's first automatic change, it must have reported for this share of a day.
 # Otherwise the change could not be judged.
 REFERENCE_DAY_SHARE = 0.8
 
@@ -75,7 +75,7 @@ class Workflow:
     def count(self, window: Window) -> None:
         """Take in a window's counters: as they come, or after a restart from the history."""
         book, seen = self.book, window.measurements
-        if window.end_s > max(book.time_s, window.time_s) + TOLERANCE_S:
+        if window.end_s > max(book.time_s, window.time_s) + DAY_S:
             return  # dated by a clock that was ahead, so every true period would look old
         self.arrivals.observe(window)
         tilt_deg, power_dbm = book.motion.tilt_deg.copy(), book.motion.power_dbm.copy()
@@ -87,9 +87,10 @@ class Workflow:
     def doubt_clock(self, ahead_s: float) -> None:
         """While the radio's clock is off by anything but zero, only rollbacks go out."""
         if ahead_s:
-            off = f"{abs(ahead_s) / 3600:,.1f} h {'ahead of' if ahead_s > 0 else 'behind'}"
+            off = f"{abs(ahead_s) / HOUR_S:,.1f} h {'ahead of' if ahead_s > 0 else 'behind'}"
             detail = (
-                f"The radio's clock is {off} the NMS's. Only rollbacks go out until they agree."
+                f"The radio's clock is {off} the NMS's. Only rollbacks go out until they agree. "
+                "If it is the NMS's that was wrong, restart the NMS once it is set."
             )
             self.book.alarm("clock", NETWORK, detail)
         elif self._clock_in_doubt:
@@ -101,7 +102,16 @@ class Workflow:
         if not (self.step_by_step and book.network.capabilities.has_kpis):
             return np.zeros(len(book.motion), dtype=bool)
         needed = max(REFERENCE_DAY_SHARE * day_hours, FEWEST_REFERENCE_HOURS)
-        return np.asarray(book.evidence.reference.hours() < needed)
+        return np.asarray(book.evidence.recent_hours() < needed)
+
+    def gain(self) -> Gain:
+        book, evidence = self.book, self.book.evidence
+        since_s = evidence.nearby_s(book.motion.changed_s)
+        if not self.step_by_step and evidence.hours.by_number:
+            # In a laboratory, settings change in every period. So the last "day" counts as now.
+            since_s = np.minimum(since_s, evidence.hours.newest_s - evidence.calendar.day_s)
+        on_air = self.arrivals.on_air
+        return gain_over_baseline(book.network, evidence, book.off_baseline, since_s, on_air)
 
     def free(self) -> Bools:
         """The cells for which a controller's proposal would be taken now."""
@@ -248,6 +258,7 @@ class Workflow:
             allowed |= self._due(cell, rows.turns) & (rows.source == MANUAL)
             # A rollback waits for no window. While all is stopped, it takes an operator's word.
             allowed |= (rows.source == ROLLBACK) & ((rows.actor != SYSTEM) | ~scope.off[cell])
+            allowed &= (rows.reason != RETRY) | (self.book.time_s - rows.proposed_s >= RETRY_WAIT_S)
             allowed &= ~scope.rules.locked[cell]
         return allowed & self._read_back.steady[cell]
 
@@ -264,11 +275,9 @@ class Workflow:
             if book.applied:
                 everything = np.ones(len(book.applied.rows), dtype=bool)
                 book.move(book.applied.pop(everything), "kept", outcome="not judged")
-        elif hours.by_number:
-            hour = floor(hours.newest_s / hours.calendar.hour_s + 0.01)
-            if hour != self._judged_hour:
-                self._judged_hour = hour
-                judge(book)
+        elif hours.by_number and hours.complete != self._judged_hour:
+            self._judged_hour = hours.complete
+            judge(book)
         if book.applied:
             raise_unjudged(book)
         if book.alarms and (alarmed := book.cells_alarmed("unjudged")).any():

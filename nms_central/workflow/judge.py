@@ -7,6 +7,7 @@ from nms_central.workflow.journal import Deed
 from nms_central.workflow.records import ROLLBACK, SYSTEM, State
 from nms_central.workflow.verdicts import Verdicts, judge_plan, judge_sum, patience_s, soonest_s
 from son_core.columns import Bools, Floats, Ints, Texts
+from son_core.limits import PROFILES, Reach
 
 PLAN_HARM = "sustained harm to the cell and its neighbours"
 SUM_HARM = "the changes since the baseline together harm the cell and its neighbours"
@@ -51,7 +52,9 @@ def _judge_sums(book: Book) -> Verdicts:
     """A row for every cell. One is watched for some days after its last change."""
     network, evidence, count = book.network, book.evidence, len(book.motion)
     changed_s, being_judged = book.motion.changed_s, book.cells_in(book.applied)
-    watched = being_judged | (book.time_s - changed_s < evidence.calendar.watch_s)
+    # A cell rests after a rollback that failed or that an operator turned down.
+    rests = book.scope.cells.held_until_s > book.time_s
+    watched = being_judged | (~rests & (book.time_s - changed_s < evidence.calendar.watch_s))
     going_back = np.zeros(count, dtype=bool)
     for rows in book.waiting.rows, book.sent.rows:
         going_back[rows.cell[rows.source == ROLLBACK]] = True
@@ -60,9 +63,9 @@ def _judge_sums(book: Book) -> Verdicts:
     unasked = Verdicts(no, no, no, unknown, unknown)
     if not len(cell):
         return unasked
-    row = np.arange(count)
-    row[cell] = count + np.arange(len(cell))
     asked = judge_sum(evidence, network, cell, changed_s, being_judged)
+    row = np.arange(count)
+    row[cell] = count + np.arange(len(cell))  # the asked rows take their cells' places
     return Verdicts.concat([unasked, asked]).take(row)
 
 
@@ -99,7 +102,7 @@ def _undo_harmful(book: Book, plans: Verdicts) -> Bools:
     first = rows.take(rows.id == first_id[rows.cell])
     causes = [f"Change {id_} did {PLAN_HARM}" for id_ in first.id.tolist()]
     found = plans.take(rows.id == first_id[rows.cell])
-    _roll_back(book, first.cell, (first.old_tilt_deg, first.old_power_dbm), PLAN_HARM)
+    _roll_back(book, *rows.take(undone).settings_before(), PLAN_HARM, book.scope.off)
     _raise_harm(book, first.cell, causes, found)
     return np.asarray(undone)
 
@@ -109,7 +112,8 @@ def _go_back_to_the_baseline(book: Book, sums: Verdicts) -> None:
     outcome = np.full(len(rows), "harm since the baseline")
     _mark_undoing(book, sums.harmful[rows.cell], sums.take(rows.cell), outcome)
     baseline = policy.baseline_tilt_deg[cell], policy.baseline_power_dbm[cell]
-    _roll_back(book, cell, baseline, SUM_HARM)
+    # An operator has put a cell on hold where it is, perhaps by restoring an older baseline.
+    _roll_back(book, cell, baseline, SUM_HARM, book.scope.off | policy.on_hold)
     _raise_harm(book, cell, [SUM_HARM.capitalize()] * len(cell), sums.take(cell))
 
 
@@ -121,10 +125,18 @@ def _mark_undoing(book: Book, chosen: Bools, verdicts: Verdicts, outcome: Texts)
     book.move(book.applied.pop(chosen), "undoing", outcome=outcome[chosen], **measured)
 
 
-def _roll_back(book: Book, cell: Ints, settings: tuple[Floats, Floats], reason: str) -> None:
-    """In a cluster that is off, and while all is stopped, it waits for an operator."""
-    cell, wanted = book.whole_motors(cell, *book.unlocked_part(cell, *settings)[0])
-    asks = book.scope.with_mates(cell, np.ones(len(cell), dtype=bool), book.scope.off[cell])
+def _roll_back(
+    book: Book, cell: Ints, settings: tuple[Floats, Floats], reason: str, asks: Bools
+) -> None:
+    """As far as locks and ranges allow. Where `asks`, of every cell, it waits for an operator."""
+    tilt_deg, power_dbm = book.unlocked_part(cell, *settings)[0]
+    reach = Reach.of(book.scope.rules.take(cell), PROFILES["range"], *book.heading(cell))
+    cell, wanted = book.whole_motors(
+        cell,
+        tilt_deg.clip(reach.tilt_low_deg, reach.tilt_high_deg),
+        power_dbm.clip(reach.power_low_dbm, reach.power_high_dbm),
+    )
+    asks = book.scope.with_mates(cell, np.ones(len(cell), dtype=bool), asks[cell])
     ways: list[tuple[Bools, str, State]] = [(~asks, SYSTEM, "approved"), (asks, "", "proposed")]
     for chosen, actor, state in ways:
         if chosen.any():
@@ -135,10 +147,11 @@ def _roll_back(book: Book, cell: Ints, settings: tuple[Floats, Floats], reason: 
 
 
 def _raise_harm(book: Book, cell: Ints, causes: list[str], verdicts: Verdicts) -> None:
+    going_back = book.cells_in(book.waiting)
     for each, cause, row in zip(cell.tolist(), causes, verdicts.rows(), strict=True):
         detail = f"{cause}."
         if np.isfinite(row["effect_pct"]):
             detail += f" Their user KPI moved {row['effect_pct']:+.0f} ± {row['margin_pct']:.0f}%."
-        if book.scope.rules.locked[each]:
-            detail += " The cell is locked, so it was not rolled back."
+        if not going_back[each]:
+            detail += " A lock or the cell's range keeps it from being rolled back."
         book.alarm("harm", each, detail)

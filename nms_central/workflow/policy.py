@@ -11,12 +11,12 @@ import numpy as np
 from son_core.columns import Bools, Columns, Floats, Texts
 from son_core.limits import PROFILES, CellRules, Limits
 from son_core.network import Network
+from son_core.times import DAY_S
 
 Mode = Literal["off", "advise", "auto"]
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DEFAULT_CLUSTER = "default"
-DAY_S = 86400.0
 
 
 @dataclass(frozen=True)

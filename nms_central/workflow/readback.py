@@ -23,6 +23,9 @@ from son_core.measurements import Measurements
 TRIES = 4
 # After an outage an order may only just have arrived, so it gets up to this long again.
 SECOND_SETTLING_S = 900.0
+# Users suffer until an automatic rollback goes through, so one that fails is ordered again.
+RETRIES, RETRY_WAIT_S = 3, 3600.0
+RETRY = "another try, as the last rollback did not go through"
 
 
 class ReadBack:
@@ -32,6 +35,7 @@ class ReadBack:
         self._unread = np.full(len(book.motion), lossy)
         self._misses = np.zeros(len(book.motion), dtype=np.int64)
         self._missed_since_s = np.zeros(len(book.motion))
+        self._retries = np.zeros(len(book.motion), dtype=np.int64)
         self.steady = np.zeros(len(book.motion), dtype=bool)  # just read, and not part-way
 
     def observe(
@@ -132,6 +136,7 @@ class ReadBack:
         book = self._book
         if book.alarms:
             book.clear(("refused", "not_applied"), rows.cell)
+        self._retries[rows.cell] = 0
         applied_s = np.full(len(rows.cell), book.time_s)
         restores = rows.source == ROLLBACK
         if restores.any():
@@ -161,6 +166,16 @@ class ReadBack:
             book.alarm(state, row["cell"], detail)
         if hold:
             book.hold(rows.cell)
+        self._retry(rows.take((rows.source == ROLLBACK) & (rows.actor == SYSTEM)))
+
+    def _retry(self, rows: Records) -> None:
+        book, cell = self._book, rows.cell
+        given_up = (self._retries[cell] >= RETRIES) | (
+            book.scope.off | book.cells_in(book.waiting)
+        )[cell]
+        if rows := rows.take(~book.scope.with_mates(cell, rows.turns, given_up)):
+            self._retries[rows.cell] += 1
+            book.request(rows.cell, (rows.tilt_deg, rows.power_dbm), RETRY, ROLLBACK, SYSTEM)
 
     def _find(
         self, cell: Ints, tilt_deg: Floats, power_dbm: Floats, reason: str, source: str
@@ -176,8 +191,12 @@ class ReadBack:
         waiting, outcome = book.waiting.rows, f"other settings were {reason}"
         stale = book.scope.with_mates(waiting.cell, waiting.turns, np.isin(waiting.cell, cell))
         book.move(book.waiting.pop(stale), "lapsed", outcome=outcome)
-        overtaken = book.applied.pop(np.isin(book.applied.rows.cell, cell))
-        book.move(overtaken, "kept", outcome=f"not judged: {outcome}")
+        # One that set only the other parameter is still in force, so it still needs its verdict.
+        applied = book.applied.rows
+        overtaken = applied.turns & np.isin(applied.cell, cell[rows.turns])
+        overtaken |= applied.sets_power & np.isin(applied.cell, cell[rows.sets_power])
+        outcome = f"no longer in force: {outcome}"
+        book.move(book.applied.pop(overtaken), "kept", outcome=outcome)
         return book.move(rows, "kept", applied_s=rows.updated_s)
 
     def _adopt(self, cell: Ints, tilt_deg: Floats, power_dbm: Floats) -> None:

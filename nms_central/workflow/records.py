@@ -91,6 +91,19 @@ class Records(Proposals):
         """The rows that move a tilt motor."""
         return differ(self.tilt_deg, self.old_tilt_deg)
 
+    @property
+    def sets_power(self) -> Bools:
+        return differ(self.power_dbm, self.old_power_dbm)
+
+    def settings_before(self) -> tuple[Ints, tuple[Floats, Floats]]:
+        """The cells, with each parameter as the first change to it found it; NaN if none did."""
+        rows = self.take(np.argsort(-self.id))  # the first is written last
+        cell, row = np.unique(rows.cell, return_inverse=True)
+        tilt_deg, power_dbm = np.full((2, len(cell)), nan)
+        tilt_deg[row[rows.turns]] = rows.old_tilt_deg[rows.turns]
+        power_dbm[row[rows.sets_power]] = rows.old_power_dbm[rows.sets_power]
+        return cell, (tilt_deg, power_dbm)
+
 
 def differ(one: Floats, other: Floats) -> Bools:
     """Settings that are known to be different."""

@@ -24,8 +24,11 @@ HARM = {USER_KPI: np.log(0.96), EDGE: np.log(0.92)}
 HARM_WITHIN_A_GAIN = {USER_KPI: np.log(0.9), EDGE: np.log(0.85)}
 # ... which lies enough standard errors below zero: see `errors_needed`.
 DOUBTS_NEEDED = 1.5  # likewise for others' edits, which are the same at every look
-SERIOUS_LOSS = np.log(0.85)  # no change is kept until the margin rules this out
+FEWEST_ERRORS, FIRST_DAY_ERRORS, MOST_ERRORS = 2.2, 2.0, 5.0
 FEWEST_HOURS = 2  # one bad period is not sustained harm
+# No change is kept until the margins rule these out.
+SERIOUS_LOSS = {USER_KPI: np.log(0.85), EDGE: np.log(0.75)}
+PATIENCE_DAYS, PATIENCE_PERIODS = 2, 5  # added up, since counters come some periods late
 
 
 def errors_needed(days: Floats) -> Floats:
@@ -33,7 +36,9 @@ def errors_needed(days: Floats) -> Floats:
 
     Every look is another chance of a false positive, and a few hours may all lie in one surge.
     """
-    return np.minimum(2.2 + 2 / np.sqrt(np.maximum(days, 0.01)), 5.0)
+    return np.minimum(
+        FEWEST_ERRORS + FIRST_DAY_ERRORS / np.sqrt(np.maximum(days, 0.01)), MOST_ERRORS
+    )
 
 
 def soonest_s(calendar: Calendar) -> float:
@@ -42,8 +47,8 @@ def soonest_s(calendar: Calendar) -> float:
 
 
 def patience_s(calendar: Calendar) -> float:
-    """A change that has no verdict by then raises an alarm. Counters may be a period late."""
-    return 2 * calendar.day_s + 5 * calendar.hour_s
+    """A change that has no verdict by then raises an alarm."""
+    return PATIENCE_DAYS * calendar.day_s + PATIENCE_PERIODS * calendar.hour_s
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +95,16 @@ def judge_sum(
 
 def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
     """The comparison has an area for each cell's neighbourhood, and last one for them all."""
-    effect, error = comparison.effect, comparison.error
-    lowest = effect[USER_KPI] - MARGIN_ERRORS * error[USER_KPI]
+    effect, error, area_count = comparison.effect, comparison.error, len(comparison.hours)
+    lowest = effect - MARGIN_ERRORS * error
     could_be_chance = np.hypot(
         errors_needed(comparison.hours / day_hours) * comparison.noise,
         DOUBTS_NEEDED * comparison.doubt,
     )
-    suspect, harmed = np.zeros((2, len(lowest)), dtype=bool)
+    suspect, harmed = np.zeros((2, area_count), dtype=bool)
     for measure, harm in HARM.items():
-        least = np.full(len(lowest), harm)
-        if lowest[-1] > 0:
+        least = np.full(area_count, harm)
+        if lowest[USER_KPI, -1] > 0:
             least[:-1] = HARM_WITHIN_A_GAIN[measure]
         lost = effect[measure] < least
         suspect |= lost
@@ -107,7 +112,7 @@ def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
     harmed &= comparison.hours >= FEWEST_HOURS
     return Verdicts(
         harmed[:-1] | harmed[-1],
-        lowest[:-1] > SERIOUS_LOSS,
+        np.all([lowest[measure, :-1] > loss for measure, loss in SERIOUS_LOSS.items()], axis=0),
         suspect[:-1],
         comparison.gain_pct[USER_KPI, :-1],
         comparison.margin_pct[USER_KPI, :-1],

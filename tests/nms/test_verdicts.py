@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nms_central.evidence.comparison import EDGE, USER_KPI
-from nms_central.evidence.gain import gain_over_baseline
 from nms_central.evidence.hours import Calendar, Hours, figures_of
 from nms_central.workflow import Workflow, actions
 from nms_central.workflow.policy import Cluster
@@ -35,15 +34,18 @@ class Town:
         self.period_s, self.time_s, self.rng = period_s, 2e4 * DAY_S, np.random.default_rng(0)
         self.per_deg, self.edge_per_deg, self.surge = per_deg, edge_per_deg, 1.0
         self.tilt_deg, self.silent, self.on_air = np.full(6, 6.0), [], np.ones(6, dtype=bool)
+        self.users_wait, self.ignored_until_s = False, 0.0
+        self.power_dbm = NETWORK.cells.power_dbm.copy()
         self.run(days_before)
 
     def run(self, days):
         for _ in range(round(days * DAY_S / self.period_s)):
             self.time_s += self.period_s
             self.workflow.observe(self.window())
-            if orders := self.workflow.release():
-                self.tilt_deg = self.tilt_deg.copy()
+            if (orders := self.workflow.release()) and self.time_s >= self.ignored_until_s:
+                self.tilt_deg, self.power_dbm = self.tilt_deg.copy(), self.power_dbm.copy()
                 self.tilt_deg[orders.cell] = orders.tilt_deg
+                self.power_dbm[orders.cell] = orders.power_dbm
             for rows in getattr(self.workflow.unsaved(), "records", ()):
                 self.changes |= {row["id"]: row for row in rows.rows()}
 
@@ -60,11 +62,14 @@ class Town:
         users[self.silent] = np.nan
         counters = {"users": users, "load": users / 100, "median_kbps": kbps, "on_air": self.on_air}
         counters["edge_kbps"] = kbps / 5 * self.edge_per_deg**turn_deg
-        window = window_of(NETWORK, self.time_s, tilt_deg=self.tilt_deg, **counters)
+        if self.users_wait:  # each for as much longer as the throughput is lower
+            counters |= {"users": users / self.per_deg**turn_deg, "traffic_kbps": 300 * users}
+        settings = {"tilt_deg": self.tilt_deg, "power_dbm": self.power_dbm}
+        window = window_of(NETWORK, self.time_s, **settings, **counters)
         return replace(window, duration_s=self.period_s)
 
-    def tilt_down(self):
-        wanted = self.tilt_deg[:1] + 1, np.array([np.nan])
+    def tilt_down(self, by_deg=1):
+        wanted = self.tilt_deg[:1] + by_deg, np.array([np.nan])
         actions.change_by_hand(self.book, Limits(), np.array([0]), wanted, "me", "")
 
     def propose(self, cell):
@@ -72,8 +77,7 @@ class Town:
         self.workflow.propose(proposals_of(np.array([cell]), (now[0] + 1, now[1]), now, ""), "test")
 
     def gain(self):
-        moves = self.book.off_baseline, self.book.motion.changed_s
-        return gain_over_baseline(NETWORK, self.book.evidence, *moves, self.on_air)
+        return self.workflow.gain()
 
     @property
     def alarms(self):
@@ -91,6 +95,78 @@ def test_gross_harm_is_rolled_back_soon(period_s, days):
     town.run(days)
     assert (town.first["state"], town.alarms, town.tilt_deg[0]) == ("rolled_back", {"harm"}, 6)
     assert abs(town.first["effect_pct"] + 30) < town.first["margin_pct"] < 10
+
+
+@pytest.mark.parametrize("period_s", PERIODS_S)
+def test_harm_is_not_put_down_to_the_active_users_that_it_keeps_waiting(period_s):
+    town = Town(period_s, days_before=0, per_deg=0.8)
+    town.users_wait = True
+    town.run(7)
+    town.tilt_down()
+    town.run(6)
+    assert town.first["state"] == "rolled_back"
+    assert abs(town.first["effect_pct"] + 20) < town.first["margin_pct"] < 10
+
+
+@pytest.mark.parametrize(("days", "state", "tries"), [(0.3, "rolled_back", 2), (9, "kept", 4)])
+def test_a_rollback_that_is_not_applied_is_ordered_again_a_few_times(days, state, tries):
+    town = Town(per_deg=0.7)
+    town.tilt_down()
+    town.run(2 / 24)
+    town.ignored_until_s = town.time_s + days * DAY_S
+    town.run(1.5)
+    assert town.first["state"] == state and "harm" in town.alarms
+    assert [row["source"] for row in town.changes.values()].count("rollback") == tries
+
+
+def test_a_rollback_goes_as_far_as_a_range_that_has_narrowed_allows():
+    town = Town(per_deg=0.85)
+    town.tilt_down(2)
+    town.run(2 / 24)
+    actions.set_cells(town.book, np.array([0]), {"tilt_min_deg": 7.0})
+    town.run(1)
+    assert (town.tilt_deg[0], town.alarms) == (7, {"harm"})
+
+
+def test_a_change_is_judged_and_undone_without_an_engineers_edit_of_the_other_parameter():
+    town = Town(per_deg=0.7)
+    town.tilt_down()
+    town.run(2 / 24)
+    town.power_dbm = edited_dbm = town.power_dbm - 0.5 * (np.arange(6) == 0)
+    town.run(1)
+    assert (town.first["state"], town.tilt_deg[0]) == ("rolled_back", 6)
+    assert town.power_dbm[0] == edited_dbm[0]
+
+
+def test_a_cell_on_hold_goes_back_to_the_baseline_only_on_an_operators_word():
+    town = Town(per_deg=0.7)
+    older = np.array([7.0]), np.array([np.nan])
+    actions.restore(town.book, np.array([0]), older, "me", "")
+    town.run(3)
+    assert (town.tilt_deg[0], town.alarms) == (7, {"harm"})
+    assert town.book.waiting.rows.state.tolist() == ["proposed"]
+
+
+def test_a_change_made_before_any_counters_does_not_shut_its_cells_out_for_good():
+    town = Town(days_before=0)
+    town.tilt_down()
+    town.run(4)
+    actions.acknowledge(town.book, "unjudged", np.array([0]), "me")
+    town.run(2)
+    assert town.workflow.free().all() and not town.workflow.lacks_reference().any()
+
+
+def test_no_gain_is_claimed_from_settings_that_are_no_longer_in_force():
+    town = Town(per_deg=0.5)
+    town.tilt_down()
+    town.run(0.5)
+    assert town.first["state"] == "rolled_back"
+    town.per_deg = 1.0
+    town.tilt_down()
+    town.run(2 / 24)
+    assert town.gain().basis == "No counters have come since the last change."
+    town.run(0.2)
+    assert abs(town.gain().gain_pct[USER_KPI, -1]) < 3
 
 
 def test_harm_on_the_first_day_is_found_without_like_hours():
