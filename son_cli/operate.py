@@ -10,6 +10,7 @@ from uuid import uuid4
 import typer
 
 from son_core.errors import InputError
+from son_core.words import counted
 
 app = typer.Typer()
 PANEL = "Operating (set SON_TOKEN, and SON_URL unless the NMS is local)"
@@ -44,7 +45,8 @@ def status(url: Url = URL, token_file: TokenFile = None, as_json: AsJson = False
     network, needs, changed = summary["network"], summary["needs_me"], summary["changed"]
     if network:
         state = "STOPPED" if summary["stopped"] else f"running {summary['controller']}"
-        _say(f"{network['name']}: {network['cells']:,} cells, {summary['agents']} agents, {state}")
+        size = f"{counted(network['cells'], 'cell')}, {counted(summary['agents'], 'agent')}"
+        _say(f"{network['name']}: {size}, {state}")
     now, baseline, change, margin = (
         summary[name] or {} for name in ("now", "baseline", "change_pct", "margin_pct")
     )
@@ -56,19 +58,20 @@ def status(url: Url = URL, token_file: TokenFile = None, as_json: AsJson = False
         ]
         for name, label in FIGURES.items()
     ]
-    _table(["", "Now", "Baseline", "Change"], rows)
+    _table(["", "Latest period", "Baseline, estimated", "Change"], rows)
     if summary["comparison"]:
         _say(summary["comparison"])
     if summary["uncertain_cells"]:
-        _say(f"The latest figures of {summary['uncertain_cells']:,} cells are uncertain.")
+        _say(f"The latest figures of {counted(summary['uncertain_cells'], 'cell')} are uncertain.")
     _say(
-        f"{changed['cells_off_baseline']:,} cells are off their baseline; "
-        f"{changed['under_way']:,} changes are under way, and {changed['being_judged']:,} are "
+        f"{counted(changed['cells_off_baseline'], 'cell')} off the baseline; "
+        f"{counted(changed['under_way'], 'change')} under way, and {changed['being_judged']:,} "
         "being judged."
     )
-    _say(f"Waiting for you: {needs['proposals']:,} proposals, {needs['alarms']:,} alarms.")
+    waiting = counted(needs["proposals"], "proposal"), counted(needs["alarms"], "alarm")
+    _say(f"Waiting for you: {', '.join(waiting)}.")
     if needs["on_hold"]:
-        _say(f"{needs['on_hold']:,} cells are on hold until `son release`.")
+        _say(f"{counted(needs['on_hold'], 'cell')} on hold until `son release`.")
     for problem in needs["problems"]:
         _say(problem)
 
@@ -165,7 +168,7 @@ def release(
 ) -> None:
     """Give cells that are on hold back to the controllers."""
     done = _call(url, token_file, "/release", {"cell_ids": cells or None, "reason": reason})
-    _say(f"Released {done['cells']:,} cell{'s' * (done['cells'] != 1)}.")
+    _say(f"Released {counted(done['cells'], 'cell')}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -214,12 +217,12 @@ def _one_of(ways: dict[str, object]) -> dict[str, object]:
 
 
 def _done(verb: str, answer: Any) -> None:
-    _say(f"{verb} {len(answer['ids']):,} change{'s' * (len(answer['ids']) != 1)}.")
+    _say(f"{verb} {counted(len(answer['ids']), 'change')}.")
     for key, label in ("skipped", "No longer possible"), ("locked", "Locked, so left"):
         if answer.get(key):
             _say(f"{label}: {', '.join(map(str, answer[key]))}")
     if answer.get("on_hold"):
-        _say(f"{answer['on_hold']:,} cells are on hold until `son release`.")
+        _say(f"{counted(answer['on_hold'], 'cell')} on hold until `son release`.")
 
 
 def _changes(items: list[Any], columns: Columns, as_json: bool, if_none: str) -> None:

@@ -10,7 +10,7 @@ from son_core.files.places import to_degrees
 from son_core.geometry import turn_deg
 from son_core.network import Network
 
-METRES_PER_DEG = 111_200.0
+EARTH_RADIUS_M = 6_371_000.0
 # A survey may correct a sheet by this much, and it is still the same antenna.
 SAME_PLACE_M = 100.0
 SAME_AZIMUTH_DEG = 20.0
@@ -19,27 +19,32 @@ SAME_CARRIER_MHZ = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Mountings(Columns):
-    """Where each cell hangs, in metres that do not depend on its sheet's origin."""
+    """Where each cell hangs, from the Earth's centre, so that its sheet's origin does not count."""
 
     cell_id: Texts
-    east_m: Floats
-    north_m: Floats
+    x_m: Floats
+    y_m: Floats
+    z_m: Floats
     azimuth_deg: Floats
     frequency_mhz: Floats
 
     @classmethod
     def of(cls, network: Network) -> Self:
         cells = network.cells
-        east_m, north_m = cells.x_m, cells.y_m
+        x_m, y_m, z_m = cells.x_m, cells.y_m, np.zeros(len(cells))
         if np.isfinite(network.origin_lat):
-            lat, lon = to_degrees(network, east_m, north_m)
-            east_m, north_m = METRES_PER_DEG * lon * np.cos(np.radians(lat)), METRES_PER_DEG * lat
-        return cls(cells.cell_id, east_m, north_m, cells.azimuth_deg, cells.frequency_mhz)
+            lat, lon = np.radians(to_degrees(network, x_m, y_m))
+            from_axis_m, z_m = EARTH_RADIUS_M * np.cos(lat), EARTH_RADIUS_M * np.sin(lat)
+            x_m, y_m = from_axis_m * np.cos(lon), from_axis_m * np.sin(lon)
+        return cls(cells.cell_id, x_m, y_m, z_m, cells.azimuth_deg, cells.frequency_mhz)
+
+    @property
+    def place_m(self) -> Floats:
+        return np.column_stack([self.x_m, self.y_m, self.z_m])
 
     def near(self, other: Self) -> Bools:
         """Row for row. An unknown place contradicts nothing, here and in `alike`."""
-        apart_m = np.hypot(self.east_m - other.east_m, self.north_m - other.north_m)
-        return ~(apart_m > SAME_PLACE_M)
+        return np.asarray(~(np.linalg.norm(self.place_m - other.place_m, axis=1) > SAME_PLACE_M))
 
     def alike(self, other: Self) -> Bools:
         turned = np.abs(turn_deg(self.azimuth_deg, other.azimuth_deg)) > SAME_AZIMUTH_DEG
@@ -56,7 +61,7 @@ def earlier_rows(old: Mountings, new: Mountings) -> Ints:
     earlier = np.full(len(new), -1)
     _, old_row, new_row = np.intersect1d(old.cell_id, new.cell_id, return_indices=True)
     earlier[new_row] = old_row
-    gone = np.setdiff1d(np.flatnonzero(np.isfinite(old.east_m)), old_row)
+    gone = np.setdiff1d(np.flatnonzero(np.isfinite(old.x_m)), old_row)
     added = np.flatnonzero(earlier < 0)
     if len(gone) and len(added):
         was, now = _alike_pairs(old.take(gone), new.take(added))
@@ -68,7 +73,7 @@ def earlier_rows(old: Mountings, new: Mountings) -> Ints:
 def _alike_pairs(old: Mountings, new: Mountings) -> tuple[Ints, Ints]:
     from scipy.spatial import KDTree  # slow to import, and seldom needed
 
-    old_tree, new_tree = (KDTree(np.column_stack([m.east_m, m.north_m])) for m in (old, new))
+    old_tree, new_tree = KDTree(old.place_m), KDTree(new.place_m)
     pairs = old_tree.sparse_distance_matrix(new_tree, SAME_PLACE_M, output_type="ndarray")
     was, now = pairs["i"], pairs["j"]
     alike = old.take(was).alike(new.take(now))

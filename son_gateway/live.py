@@ -51,8 +51,8 @@ class LiveOptions(FeedOptions):
         has_kpis, has_reports = self.counters is not None, self.reports is not None
         can = Capabilities(sets_tilt, sets_power, has_kpis, has_reports, settle_s=settle_s)
         sheet = self.read_sheet(self.sheet)
-        stated = {choice.field for choice in sheet.choices} | self.assume.keys()
-        return with_first_ranges(sheet.network(capabilities=can), stated, state_dir / "ranges.json")
+        network = sheet.network(capabilities=can)
+        return with_first_ranges(network, sheet.stated_bounds, state_dir / "ranges.json")
 
 
 class LiveState(State):

@@ -16,6 +16,7 @@ import httpx
 from simulator.scenario import Scenario
 from son_core.errors import InputError
 from son_core.messages import Control
+from son_core.words import counted
 from son_lab.cluster import Cluster
 
 MAX_OWN_PROCESSES = 30  # cells; a larger network shares a few agents
@@ -50,7 +51,8 @@ def run_demo(
         data_dir = data_dir or Path(stack.enter_context(tempfile.TemporaryDirectory(None, "son-")))
         cluster = stack.enter_context(closing(Cluster(data_dir, port, given_token)))
         stack.callback(_on_stop, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
-        say(f"Starting a simulator with {cell_count:,} cells, the NMS and {agents} agents…")
+        parts = f"{counted(cell_count, 'cell')}, the NMS and {counted(agents, 'agent')}"
+        say(f"Starting a simulator with {parts}…")
         cluster.start_simulator(scenario, control, period_s=period_s, deadline_s=5.0)
         cluster.start_nms(control, agents)
         for index in range(agents):
@@ -63,7 +65,8 @@ def run_demo(
         say(f"  REST API   {cluster.url}/docs")
         say(f"  Token      {'from SON_ADMIN_TOKEN' if given_token else cluster.token}")
         method = " + ".join(filter(None, [control.controller, control.scheduler]))
-        say(f"\n{method} is tuning {scenario.name}. Changes are against the start. Ctrl-C stops.\n")
+        say(f"\n{method} is tuning {scenario.name}. Ctrl-C stops.")
+        say("Figures are the latest round's, and changes are like for like against the start.\n")
         if browser and _has_screen():
             webbrowser.open(link)
         for line in _lines(summaries):

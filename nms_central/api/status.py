@@ -185,6 +185,7 @@ def _compare(summary: Summary, live: Live, now: dict[str, Floats]) -> None:
         powers_dbm = book.motion.power_dbm, book.scope.cells.baseline_power_dbm
         now_w, baseline_w = (float(watts(dbm[on_air]).mean()) for dbm in powers_dbm)
         baseline["tx_power_w"] = baseline_w
+        summary.now = Kpis.named({name: float(now[name]) for name in now} | {"tx_power_w": now_w})
         change_pct["tx_power_w"], margin_pct["tx_power_w"] = 100 * (now_w / baseline_w - 1), 0.0
     summary.baseline, summary.comparison = Kpis.named(baseline), gain.basis
     if isfinite(change_pct["user_kpi_kbps"]):

@@ -9,6 +9,7 @@ from nms_central.evidence.comparison import USER_KPI
 from nms_central.evidence.evidence import Evidence
 from son_core.columns import Bools, Floats
 from son_core.network import Network
+from son_core.words import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,7 @@ def gain_over_baseline(
         hours = int(found.hours[-1])
         unit = {1: "day", 24: "hour"}.get(calendar.day_hours, "period")
         like = "time of day and traffic" if calendar.has_time_of_day else "traffic"
-        basis = (
-            f"{hours:,} recent {unit}{'s' * (hours > 1)} against the baseline at the same {like}."
-        )
+        basis = f"{counted(hours, f'recent {unit}')} against the baseline at the same {like}."
     elif not on_air.all():
         basis = "Cells are off air, so the baseline is no fair comparison."
     elif not measured.all():

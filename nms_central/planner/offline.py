@@ -85,11 +85,9 @@ def plan_sheet(
     # A range that the sheet does not state stays where it was first seen. Otherwise every cut
     # in power would be for ever, and there would be no floor.
     shift_db = np.nan_to_num(memory.records.first[:, 1] - cells.power_dbm)
-    stated = {choice.field for choice in sheet.choices}
-    if "power_max_dbm" not in stated:
-        rules = replace(rules, power_max_dbm=rules.power_max_dbm + shift_db)
-    if "power_min_dbm" not in stated:
-        rules = replace(rules, power_min_dbm=rules.power_min_dbm + shift_db)
+    for bound in "power_min_dbm", "power_max_dbm":
+        shifted_dbm = getattr(rules, bound) + np.where(sheet.stated_bounds[bound], 0.0, shift_db)
+        rules = replace(rules, **{bound: shifted_dbm})
     now = Measurements.missing(rules.cell)
     now = replace(now, tilt_deg=cells.tilt_deg, power_dbm=cells.power_dbm)
     outcome = plan(memory, network, now, reports, rules, limits, options)

@@ -12,6 +12,7 @@ from son_core.kpi import watts
 from son_core.network import Cells
 from son_core.page import Chart, Section, Table, render
 from son_core.reception import Grid, Reception
+from son_core.words import listed
 
 MOST_ROWS, MOST_NAMED = 2000, 8
 KINDS = {
@@ -43,8 +44,7 @@ def finding_lines(done: FilePlan) -> list[str]:
     findings, lines = done.outcome.findings, []
     for kind, label in KINDS.items():
         if names := done.sheet.cells.cell_id[findings.cell[findings.kind == kind]].tolist():
-            more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-            lines.append(f"{label}: {', '.join(names[:MOST_NAMED])}{more}")
+            lines.append(f"{label}: {listed(names, MOST_NAMED)}")
     return lines
 
 

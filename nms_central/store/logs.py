@@ -21,6 +21,7 @@ _CHANGING = (
     *("state", "actor", "outcome", "effect_pct", "applied_s", "updated_s"),
     *("old_tilt_deg", "old_power_dbm", "margin_pct", "sent_s", "steady_since_s"),
 )
+LONGEST_DETAIL = 10_000  # characters of an alarm that grows; the gateway's log has the rest
 _IN_FORCE = ("applied", "kept")
 _GONE = "its cell has left the network"
 
@@ -89,7 +90,8 @@ class Changes:
         ]
         if undone:
             own = changes.update().where(changes.c.id == bindparam("undone"))
-            self.connection.execute(own.values(state="rolled_back", updated_s=time_s), undone)
+            values = {"state": "rolled_back", "outcome": "undone by a later rollback"}
+            self.connection.execute(own.values(**values, updated_s=time_s), undone)
 
     def _select(self, *conditions: ColumnElement[bool]) -> Sequence[Row[Any]]:
         found = select(changes).filter_by(network=self.slots.id).where(*conditions)
@@ -138,12 +140,15 @@ def rows_with(
 
 
 def save_alarms(connection: Connection, slots: Slots, events: Iterable[Alarm]) -> None:
-    for kind, cell, detail, time_s in events:
+    for kind, cell, detail, time_s, adds in events:
         cell_id = "" if cell == NETWORK else str(slots.network.cells.cell_id[cell])
         own = {"network": slots.id, "kind": kind, "cell_id": cell_id}
+        active = alarms.update().filter_by(**own, cleared_s=None)
         if detail is None:
-            clear = alarms.update().filter_by(**own, cleared_s=None)
-            connection.execute(clear.values(cleared_s=time_s, notified=False))
+            connection.execute(active.values(cleared_s=time_s, notified=False))
+        elif adds:
+            longer = func.substr(alarms.c.detail + f"; {detail}", 1, LONGEST_DETAIL)
+            connection.execute(active.values(detail=longer, notified=False))
         else:
             raised = {"detail": detail, "raised_s": time_s, "notified": False}
             connection.execute(alarms.insert(), own | raised)

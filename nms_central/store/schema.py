@@ -71,7 +71,7 @@ cells = Table(
     Column("on_hold", Boolean, nullable=False, server_default=false()),
     *_optional(Double, "tilt_min_deg", "tilt_max_deg", "power_min_dbm", "power_max_dbm"),
     *_optional(Double, "baseline_tilt_deg", "baseline_power_dbm", "held_until_s"),
-    *_optional(Double, "east_m", "north_m", "azimuth_deg", "frequency_mhz"),  # it is known by these
+    *_optional(Double, "x_m", "y_m", "z_m", "azimuth_deg", "frequency_mhz"),  # it is known by these
 )
 
 # A row holds one period of a block of slots, as little-endian float32 [slot, width].

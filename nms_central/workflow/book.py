@@ -229,6 +229,13 @@ class Book:
             self.alarms.add((kind, cell))
             self.unsaved.alarms.append(Alarm(kind, cell, detail, self.time_s))
 
+    def add_to_alarm(self, kind: str, cell: int, detail: str) -> None:
+        """Raise it, or tell more while nobody has seen it."""
+        self.unsaved.alarms.append(
+            Alarm(kind, cell, detail, self.time_s, (kind, cell) in self.alarms)
+        )
+        self.alarms.add((kind, cell))
+
     def clear(self, kinds: tuple[str, ...], cell: Ints) -> None:
         active = sorted(alarm for alarm in self.alarms if alarm[0] in kinds)
         cleared = set(cell.tolist()) if active else set()

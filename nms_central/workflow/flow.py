@@ -64,8 +64,7 @@ class Workflow:
             self._expire()
         if window.warnings and window.warnings != self._warned:
             self._warned = window.warnings
-            book.clear(("left_out",), np.array([NETWORK]))
-            book.alarm("left_out", NETWORK, "; ".join(window.warnings))
+            book.add_to_alarm("left_out", NETWORK, "; ".join(window.warnings))
         if window.duration_s > 0:
             self.count(window)
         if not window.backfill:

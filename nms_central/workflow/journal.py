@@ -39,6 +39,7 @@ class Alarm(NamedTuple):
     cell: int
     detail: str | None
     time_s: float
+    adds: bool = False  # to the detail of the one that is active
 
 
 class Deed(NamedTuple):

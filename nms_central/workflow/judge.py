@@ -33,9 +33,12 @@ def raise_unjudged(book: Book) -> None:
     for row in book.move(
         book.applied.pop(overdue & (rows.outcome != UNJUDGED)), "applied", outcome=UNJUDGED
     ).rows():
-        detail = (
-            f"Change {row['id']} {UNJUDGED}. Nothing nearby changes automatically until it has a "
-            "verdict, is rolled back, or is accepted by acknowledging this alarm."
+        detail = f"Change {row['id']} {UNJUDGED}."
+        if book.evidence.reference.since_s[row["cell"]] > row["sent_s"]:
+            detail += " The network nearby has since been rebuilt or edited."
+        detail += (
+            " Nothing nearby changes automatically until it has a verdict, is rolled back, or is "
+            "accepted by acknowledging this alarm."
         )
         book.alarm("unjudged", row["cell"], detail)
 
@@ -63,7 +66,7 @@ def _judge_sums(book: Book) -> Verdicts:
     unasked = Verdicts(no, no, no, unknown, unknown)
     if not len(cell):
         return unasked
-    asked = judge_sum(evidence, network, cell, changed_s, being_judged)
+    asked = judge_sum(evidence, network, cell, changed_s, book.applied.rows)
     row = np.arange(count)
     row[cell] = count + np.arange(len(cell))  # the asked rows take their cells' places
     return Verdicts.concat([unasked, asked]).take(row)

@@ -81,13 +81,16 @@ def judge_plan(evidence: Evidence, network: Network, rows: Records) -> Verdicts:
 
 
 def judge_sum(
-    evidence: Evidence, network: Network, cell: Ints, changed_s: Floats, being_judged: Bools
+    evidence: Evidence, network: Network, cell: Ints, changed_s: Floats, being_judged: Records
 ) -> Verdicts:
-    """For cells that are off their baseline. The other arrays have a row for every cell."""
+    """For cells that are off their baseline. `changed_s` has a row for every cell."""
     since_s = evidence.nearby_s(changed_s)
-    # Where one change follows another, there may never be an hour since the last.
+    # Where one change follows another, there may never be an hour since the last. So the latest
+    # hours count, as far back as the first of them that has no verdict.
+    first_s = np.full(len(since_s), np.inf)
+    np.minimum.at(first_s, being_judged.cell, being_judged.applied_s)
     lately_s = evidence.hours.newest_s - soonest_s(evidence.calendar)
-    since_s = np.where(network.around(being_judged), np.minimum(since_s, lately_s), since_s)
+    since_s = np.minimum(since_s, np.maximum(first_s[network.neighbourhood].min(axis=1), lately_s))
     every = np.ones(len(since_s), dtype=bool)
     comparison = evidence.against_reference(evidence.neighbourhoods(cell), since_s, every)
     return _verdicts(comparison, evidence.calendar.day_hours)

@@ -50,6 +50,7 @@ class Sheet:
     units: Mapping[str, tuple[int, Unit]]
     antenna_paths: list[Path | None]
     typical: Mapping[str, Bools]  # the cells for which each field of `TYPICAL` was filled in
+    stated_bounds: Mapping[str, Bools]  # those for which each end of a range is given or assumed
 
     @property
     def notes(self) -> list[str]:
@@ -172,6 +173,7 @@ def read_sheet(
         mapper.units,
         antennas.paths,
         typical,
+        {name: _is_stated(mapper, name) for ends in RANGES for name in ends},
     )
 
 
@@ -242,6 +244,10 @@ def _required(
                 advice += f'. If {header!r} is a downtilt, pass --column "tilt_deg={header}"'
         raise mapper.error(f"{'; '.join(causes)}. {advice}")
     return given, origin, typical
+
+
+def _is_stated(mapper: Mapper, name: str) -> Bools:
+    return np.asarray(np.isfinite(mapper.numbers(name)) | (name in mapper.assumed))
 
 
 def _repeats(given: Mapping[str, Floats]) -> Bools:

@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 
 from son_core.files.sheet import Sheet
+from son_core.words import counted
 
 SHOWN = ("height_m", "tilt_deg", "mech_tilt_deg", "power_dbm", "frequency_mhz", "bandwidth_mhz")
 
@@ -16,7 +17,7 @@ def describe_sheet(sheet: Sheet) -> str:
         "site": len(np.unique(cells.site_id)),
         "carrier": len(np.unique(cells.frequency_mhz)),
     }
-    found = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    found = ", ".join(counted(count, noun) for noun, count in counts.items())
     mapping = [("Field", "Column", "Read as"), *sheet.choices]
     widths = [max(len(row[place]) for row in mapping) for place in (0, 1)]
     lines = [f"{sheet.name}: {found}, {cells.locked.sum():,} locked", ""]

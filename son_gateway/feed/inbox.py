@@ -52,6 +52,7 @@ class Inbox:
             if _signature(path) != signature:
                 continue  # its writer is at work again
             try:
+                self._refuse_if_cut_short(path)
                 self._read[name] = (signature, read(path, signature[1] / 1e9))
             except InputError as error:
                 self._waiting[name] = (signature, now_s + RETRY_S)
@@ -80,11 +81,25 @@ class Inbox:
 
     def _rest_s(self, name: str) -> float:
         """Nothing shows that a text table is whole, so one that stops mid-line must rest longer."""
-        with suppress(OSError), (self._folder / name).open("rb") as file:
-            file.seek(-2, os.SEEK_END)
-            if name.lower().endswith(TEXT) and not {*file.read(2)} & {*b"\r\n"}:
-                return MID_LINE_RESTS * self._quiet_s
-        return self._quiet_s
+        return self._quiet_s * (MID_LINE_RESTS if _stops_mid_line(self._folder / name) else 1)
+
+    def _refuse_if_cut_short(self, path: Path) -> None:
+        """Some programs never end the last line, so the folder's last table shows what is usual."""
+        if _stops_mid_line(path):
+            tables = [name for name in self._read if name.lower().endswith(TEXT)]
+            last = max(tables, key=lambda name: self._read[name][0][1], default=None)
+            if last and not _stops_mid_line(self._folder / last):
+                raise InputError(
+                    f"{path}: it stops in the middle of a line, unlike {last}, so it may be cut "
+                    "short. If it is whole, end its last line"
+                )
+
+
+def _stops_mid_line(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(-2, os.SEEK_END)
+        return path.name.lower().endswith(TEXT) and not {*file.read(2)} & {*b"\r\n"}
+    return False
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -19,6 +19,7 @@ from son_gateway.feed.layout import Layout
 
 EXPECTED_FOR = 8  # periods; after that a counter is taken to be switched off
 MOST_RUNS = 500  # are remembered; the NMS recognises a repeat of anything older
+BACKLOG = 8  # periods; with as many behind it, one waits for no earlier one and no reports
 
 Span = tuple[float, float]  # the ends of a run's first and last period
 
@@ -95,7 +96,7 @@ class Periods:
         if self.is_late(period.end_s) or now_s >= period.opened_s + self._wait_s:
             return True
         follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s
-        return follows and ready and self._is_complete(period)
+        return ((follows and ready) or len(self._open) > BACKLOG) and self._is_complete(period)
 
     def close(self) -> Measurements:
         """The period that ends at `next_end_s`."""

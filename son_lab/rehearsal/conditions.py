@@ -65,10 +65,10 @@ class Conditions:
             raise InputError("to read the PM files of o1, install son-controller[o1]")
         if self.period not in PERIODS_S:
             raise InputError(f"the period is one of {', '.join(PERIODS_S)}, not {self.period!r}")
-        if not (1 / 24 <= self.days <= MAX_DAYS and 0 <= self.history_days <= MAX_DAYS):
-            raise InputError(
-                f"a rehearsal lasts from an hour to {MAX_DAYS} days, with as much history at most"
-            )
+        if not 1 / 24 <= self.days <= MAX_DAYS:
+            raise InputError(f"a rehearsal cannot last {self.days:g} days; the most is {MAX_DAYS}")
+        if not 0 <= self.history_days <= MAX_DAYS:
+            raise InputError(f"a rehearsal's history is from 0 to {MAX_DAYS} days")
 
     @property
     def period_s(self) -> float:

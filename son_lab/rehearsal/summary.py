@@ -12,6 +12,7 @@ from rich.text import Text
 
 from nms_central.workflow.records import EXTERNAL, ROLLBACK
 from son_core.kpi import EDGE_AND_MEDIAN
+from son_core.words import counted
 from son_lab.rehearsal.conditions import DAY_S, HOUR_S, NO_FAULTS
 from son_lab.rehearsal.outcome import Outcome, Row
 from son_lab.rehearsal.rehearsal import Rehearsal
@@ -53,7 +54,7 @@ def as_text(rehearsal: Rehearsal, outcome: Outcome) -> Group:
     control = rehearsal.control
     title = (
         f"A rehearsal of {control.controller} on {rehearsal.scenario.name}: "
-        f"{len(rehearsal.world.cells):,} cells, {outcome.days:g} days, seed {control.seed}"
+        f"{len(rehearsal.world.cells):,} cells, {counted(outcome.days, 'day')}, seed {control.seed}"
     )
     return Group(
         Text(title, "bold"),
@@ -90,7 +91,8 @@ def _what_happened(outcome: Outcome) -> list[str]:
     if served < 1 - EDGE_AND_MEDIAN[0]:
         service += (
             " With so many gaps the edge is at or near zero, and the user KPI says little. "
-            "A scenario's users.reach_m keeps users nearer to the sites."
+            "To keep users nearer to the sites, rehearse a scenario file that names your sheet "
+            "and sets users.reach_m."
         )
     return [
         "Both columns are the same users, and have the same engineers' edits.",
@@ -107,7 +109,10 @@ def _what_happened(outcome: Outcome) -> list[str]:
 def _changes(outcome: Outcome) -> Table | Text:
     rows = [row for row in outcome.changes if row["source"] != EXTERNAL]
     if not rows:
-        return Text("\nThe controller changed nothing.\n")
+        return Text(
+            "\nThe controller changed nothing. It moves a cell only with a day of counters to "
+            "judge that by, and where its reports promise a gain.\n"
+        )
     table = Table("Day", "Cell", "Change", "Ended", box=box.SIMPLE_HEAD)
     for row in rows[:MOST_CHANGES_SHOWN]:
         day, rest_s = divmod(row["proposed_s"] - START_S, DAY_S)
@@ -140,7 +145,7 @@ def _assumptions(rehearsal: Rehearsal) -> list[str]:
         f"Traffic is not your own: about {users:g} active users a cell in the busy hour, at "
         f"{scenario.traffic.demand_kbps:g} kbit/s each, varying by hour, day and site.",
         f"Counters come {PERIOD_WORDS[conditions.period]}, with {throughput}. Reports come weekly. "
-        f"At the start there are {conditions.history_days} days of both.",
+        f"It starts with {counted(conditions.history_days, 'day')} of both.",
         ADAPTER_WORDS[conditions.adapter],
         "The controller runs in auto under the live limits, and nobody answers its alarms.",
     ]

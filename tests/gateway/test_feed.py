@@ -143,6 +143,21 @@ def test_a_table_that_stops_inside_a_number_is_waited_for(rig):
     assert users(rig.run()) == [[42, 42]]
 
 
+@pytest.mark.parametrize("usual_ending", ["\n", ""])
+def test_a_table_that_stays_cut_short_is_refused_unless_the_others_end_so_too(rig, usual_ending):
+    def table(end_s):
+        return "cell_id,end_time,users\n" + "\n".join(f"C{c},{iso(end_s)},42" for c in range(6))
+
+    rig.drop("counters/first.csv", table(NOON_S - 900) + usual_ending)
+    assert users(rig.run(40)) == [[42, 42]]
+    rig.drop("counters/second.csv", table(NOON_S))
+    rig.adapter.measure(True)
+    rig.now_s += 30
+    window = rig.adapter.measure(True)
+    assert bool(window.duration_s) == (not usual_ending)
+    assert ("may be cut short" in "".join(window.warnings)) == bool(usual_ending)
+
+
 def test_a_suspect_row_is_unknown_unless_a_correction_comes_in_time(rig):
     rig.drop("counters/a.xml", node_file(0, -1, suspect=[dn(0)]))
     deliver(rig, -1, [1])
@@ -238,6 +253,14 @@ def test_a_period_waits_for_its_reports(tmp_path):
     rig.drop("reports/a.csv", reports_file((1, -80, 0)))
     [window] = rig.run()
     assert len(window.reports) == 1 and users([window]) == [[10, 10]]
+
+
+def test_a_backlog_waits_neither_for_reports_nor_for_a_lost_period(tmp_path):
+    rig = Rig(tmp_path, counters=COUNTERS, reports=REPORTS)
+    rig.start()
+    for period in [-14, *range(-12, 1)]:
+        deliver(rig, period)
+    assert len(rig.run()) == 14
 
 
 def test_evidence_from_before_a_change_is_not_put_down_to_it(tmp_path):

@@ -101,6 +101,21 @@ def test_a_range_that_the_sheet_does_not_state_stays_where_it_was_first_seen(rig
     assert restart_with(name, 13, 47) == (14, 34, 47)
 
 
+def test_a_blank_ceiling_stays_too_and_a_small_correction_of_the_place_keeps_it(rig):
+    def ceilings_dbm(lat, power_dbm):
+        header = "cell_id,lat,lon,height_m,azimuth_deg,frequency_mhz,bandwidth_mhz,tilt_deg"
+        rows = [
+            f"{header},power_dbm,power_max_dbm",
+            f"A,{lat},174.76,30,0,2000,10,4,{power_dbm},",
+            f"B,{lat},174.76,30,120,2000,10,4,{power_dbm},{power_dbm + 1}",
+        ]
+        (rig.folder / "cells.csv").write_text("\n".join(rows) + "\n")
+        return rig.start().describe().cells.power_max_dbm.tolist()
+
+    assert ceilings_dbm(-46.85, 46) == [46, 47]
+    assert ceilings_dbm(-46.8506, 44) == [46, 45]
+
+
 def test_sheets_are_read_again_after_the_clock_was_ahead(rig):
     rig.now_s += 30 * 86400
     show(rig, "monday", 7)

@@ -50,7 +50,7 @@ def test_an_operator_signs_in_approves_rolls_back_and_stops(system, visit):
     with visit(system) as page:
         page.get_by_label("Token").fill(system.cluster.token)
         press(page, "Sign in")
-        expect(page.get_by_text("No cell has been changed.")).to_be_visible()
+        expect(page.get_by_text("No cell differs from the baseline.")).to_be_visible()
         go(page, "Settings")
         press(page, "Set advise", "Set")
         expect(page.get_by_text("Saved default.")).to_be_visible()

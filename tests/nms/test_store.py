@@ -109,6 +109,15 @@ def test_the_workflow_comes_back_whole_even_when_the_sheet_is_reordered(tx):
     assert (change["cell"], change["tilt_deg"], change["reason"]) == (last - 5, 7, "'; --")
 
 
+def test_what_the_gateway_left_out_adds_up_in_one_alarm_even_after_a_restart(tx):
+    for time_s, warning in enumerate(["a.csv is broken", "b.csv is old"], 1):
+        live = load(tx)
+        live.workflow.observe(replace(window_of(NETWORK, time_s), warnings=(warning,)))
+        save(tx, live)
+    [alarm] = tx.execute(select(schema.alarms).filter_by(kind="left_out")).all()
+    assert (alarm.detail, alarm.cleared_s) == ("a.csv is broken; b.csv is old", None)
+
+
 def test_a_real_network_never_inherits_a_simulators_auto_mode(tx):
     live = load(tx)
     actions.set_cluster(live.book, "default", Cluster("auto"))

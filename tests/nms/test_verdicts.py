@@ -156,17 +156,18 @@ def test_a_change_made_before_any_counters_does_not_shut_its_cells_out_for_good(
     assert town.workflow.free().all() and not town.workflow.lacks_reference().any()
 
 
-def test_no_gain_is_claimed_from_settings_that_are_no_longer_in_force():
+def test_neither_a_gain_nor_harm_is_found_in_settings_that_are_no_longer_in_force():
     town = Town(per_deg=0.5)
     town.tilt_down()
     town.run(0.5)
     assert town.first["state"] == "rolled_back"
     town.per_deg = 1.0
     town.tilt_down()
-    town.run(2 / 24)
+    while town.book.waiting or town.book.sent:
+        town.run(1 / 24)
     assert town.gain().basis == "No counters have come since the last change."
     town.run(0.2)
-    assert abs(town.gain().gain_pct[USER_KPI, -1]) < 3
+    assert abs(town.gain().gain_pct[USER_KPI, -1]) < 3 and town.tilt_deg[0] == 7
 
 
 def test_harm_on_the_first_day_is_found_without_like_hours():

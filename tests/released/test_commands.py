@@ -37,7 +37,7 @@ def test_the_planner_remembers_its_reports_and_the_first_power(son, tmp_path):
 @pytest.mark.parametrize(
     ("name", "run"),
     [
-        ("rlfnn.json", ["town.csv", "--controller", "rlfnn", "--rounds", 8]),
+        ("rlfnn.json", ["hotspots", "--controller", "rlfnn", "--rounds", 20]),
         ("decco.json", ["mimo", "--scheduler", "decco", "--rounds", 2]),
     ],
 )

@@ -32,6 +32,16 @@ export function release(parent) {
 // Plotly shows times as they are written, so they are shifted into the browser's zone.
 export const local = (time) => new Date(new Date(time) - new Date(time).getTimezoneOffset() * 6e4).toISOString().slice(0, -1);
 
-export const overTime = (points, key, name, more = {}) => ({
-  x: points.map((point) => local(point.time)), y: points.map((point) => point[key]), name,
-  mode: points.length > 1 ? "lines" : "markers", line: { width: 2 }, yhoverformat: ",.1f", ...more });
+// A line is broken where periods are missing.
+function withGaps(points) {
+  const steps = points.map((point, at) => (at ? new Date(point.time) - new Date(points[at - 1].time) : 0));
+  const isGap = (at) => at > 1 && steps[at] > 4 * Math.max(steps[at - 1], steps[at + 1] ?? 0, 15 * 6e4);
+  return points.flatMap((point, at) => (isGap(at) ? [{ time: point.time }, point] : [point]));
+}
+
+export function overTime(periods, key, name, more = {}) {
+  const points = withGaps(periods);
+  return {
+    x: points.map((point) => local(point.time)), y: points.map((point) => point[key] ?? null), name,
+    mode: points.length > 1 ? "lines" : "markers", line: { width: 2 }, yhoverformat: ",.1f", ...more };
+}

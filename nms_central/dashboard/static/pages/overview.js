@@ -11,7 +11,7 @@ function headline({ change_pct: change, margin_pct: margins, now }) {
   if (!change) return ["dim", "No gain or loss is claimed."];
   const [value, margin] = [change.user_kpi_kbps, margins.user_kpi_kbps];
   if (!isClear(value, margin)) return ["", `No clear difference from the baseline: ${withMargin(value, margin)}.`];
-  const size = `${number(Math.abs(value))}% ± ${number(Math.ceil(margin))}`;
+  const size = `${number(Math.abs(value), 1)}% ± ${number(margin, 1)}`;
   return [toneOf(value), `Users are ${size} ${value > 0 ? "better" : "worse"} off than at the baseline.`];
 }
 
@@ -82,8 +82,9 @@ export function overview({ network }) {
     for (const [key, [element]] of Object.entries(spreads)) {
       const curve = (name, x, line) => ({ x: x ?? [], y: spread.shares, name, mode: "lines", line });
       await draw(element, [curve("Now", spread[key].now), curve("Baseline", spread[key].baseline, { color: DIM, dash: "dash" })],
-        { x: key === "throughput_kbps" ? { type: "log", tickvals: [1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5] } : {},
-          y: { tickformat: ".0%", title: "Share below" }, hovermode: "y unified" });
+        { annotations: spread[key].now ? [] : [{ text: "The network does not report this.", showarrow: false, xref: "paper", yref: "paper" }],
+          x: !spread[key].now ? { visible: false } : key === "throughput_kbps" ? { type: "log", tickvals: [1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5] } : {},
+          y: { range: [0, 1], tickformat: ".0%", title: "Share below" }, hovermode: "y unified" });
     }
   }
   return { cards, refresh };

@@ -16,7 +16,7 @@ def upgrade() -> None:
     # It was sent no sooner than it was proposed, so counters up to then were taken without it.
     op.execute("UPDATE changes SET sent_s = proposed_s WHERE state = 'applied'")
 
-    for name in "east_m", "north_m", "azimuth_deg", "frequency_mhz":
+    for name in "x_m", "y_m", "z_m", "azimuth_deg", "frequency_mhz":
         op.add_column("cells", sa.Column(name, sa.Double()))
     op.add_column(
         "cells", sa.Column("on_hold", sa.Boolean(), nullable=False, server_default=sa.false())
