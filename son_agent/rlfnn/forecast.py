@@ -7,14 +7,13 @@ aligned. So a forecast has one figure for each of several cases that span what i
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from son_core import kpi
 from son_core.antenna import antenna_angles_deg, parametric_loss_db
 from son_core.columns import Floats, Ints
 from son_core.geometry import bearing_deg
-from son_core.neighbours import sector_middles_m, site_spacing_m
 from son_core.network import Cells, Network
+from son_core.spacing import SITES_SEARCHED, mean_spacing_m, middles_m, sites_of, tiled
 
 
 @dataclass(frozen=True)
@@ -60,29 +59,38 @@ SHANNON_SHARE, MAX_EFFICIENCY = 0.6, 4.4
 
 
 class Areas:
-    """Finds the cells around any cell of a network."""
+    """Finds the cells around any cell of a network.
+
+    It searches without a tree, because SciPy would add half again to every agent's memory.
+    """
 
     def __init__(self, network: Network) -> None:
-        self._cells = cells = network.cells
-        self._spacing_m = site_spacing_m(cells, network.wrap_m)
-        self._middle_m = sector_middles_m(cells, network.wrap_m)
-        self._carriers: dict[float, tuple[Ints, KDTree]] = {}
-        position_m = np.column_stack([cells.x_m, cells.y_m])
-        for frequency_mhz in np.unique(cells.frequency_mhz).tolist():
-            cell = np.flatnonzero(cells.frequency_mhz == frequency_mhz)
-            copies = KDTree((network.wrap_m[:, None] + position_m[cell]).reshape(-1, 2))
-            self._carriers[frequency_mhz] = np.tile(cell, len(network.wrap_m)), copies
+        self._cells, self._wrap_m = network.cells, network.wrap_m
+        self._sites_m, self._site = sites_of(network.cells)
+        self._site_spacing_m = np.full(len(self._sites_m), np.nan)  # until it is needed
 
     def around(self, cell: int) -> "Area":
-        on_carrier, copies = self._carriers[self._cells.frequency_mhz[cell]]
-        middle_m = self._middle_m[cell]
-        distance_m, nearest = map(np.asarray, copies.query(middle_m, k=CELL_COUNT + 1))
-        nearest = nearest[:-1][np.isfinite(distance_m[:-1])]
-        spacing_m = float(np.median(self._spacing_m[on_carrier[nearest]]))
+        cells, own = self._cells, np.array([cell])
+        [middle_m] = middles_m(cells.take(own), self._spacing_m(own))
+        on_carrier = np.flatnonzero(cells.frequency_mhz == cells.frequency_mhz[cell])
+        position_m = np.column_stack([cells.x_m, cells.y_m])[on_carrier]
+        offset_m = tiled(position_m, self._wrap_m) - middle_m
+        distance_m = np.hypot(*offset_m.T)
+        nearest, left_out = np.split(distance_m.argsort(kind="stable"), [CELL_COUNT])
+        members = on_carrier[nearest % len(on_carrier)]
+        spacing_m = float(np.median(self._spacing_m(members)))
         # Users near the first cell left out would seem to be in open country: stop short of it.
-        radius_m = min(RADIUS * spacing_m, SHORT_OF_LEFT_OUT * distance_m[-1])
-        offset_m = copies.data[nearest] - middle_m
-        return Area(self._cells, on_carrier[nearest], offset_m, radius_m, spacing_m)
+        left_out_m = distance_m[left_out].min(initial=np.inf)
+        radius_m = min(RADIUS * spacing_m, SHORT_OF_LEFT_OUT * left_out_m)
+        return Area(cells, members, offset_m[nearest], radius_m, spacing_m)
+
+    def _spacing_m(self, cell: Ints) -> Floats:
+        site, known_m = self._site[cell], self._site_spacing_m
+        if (new := np.unique(site[np.isnan(known_m[site])])).size:
+            apart_m = tiled(self._sites_m, self._wrap_m) - self._sites_m[new, None]
+            distance_m = np.sort(np.hypot(apart_m[..., 0], apart_m[..., 1]))
+            known_m[new] = mean_spacing_m(distance_m[:, :SITES_SEARCHED])
+        return known_m[site]
 
 
 class Area:

@@ -9,11 +9,11 @@ from son_core.columns import Columns, Floats
 from son_core.geometry import USER_HEIGHT_M, nearest_image_m
 from son_core.limits import POWER_RESOLUTION_DB, CellRules
 from son_core.network import Network
+from son_core.spacing import SAME_SITE_M
 
 POWER, TILT = range(2)
 
 LONE_SPACING_M = 500.0
-SAME_SITE_M = 20.0
 ACROSS_BEAM_DEG = np.array([-40.0, -20.0, 0.0, 20.0, 40.0])
 # In site spacings: a cell that reaches further than the first begins to face open country.
 ENCLOSED_REACH, OPEN_REACH = 0.6, 1.0
