@@ -26,6 +26,8 @@ HARM_WITHIN_A_GAIN = {USER_KPI: np.log(0.9), EDGE: np.log(0.85)}
 DOUBTS_NEEDED = 1.5  # likewise for others' edits, which are the same at every look
 FEWEST_ERRORS, FIRST_DAY_ERRORS, MOST_ERRORS = 2.2, 2.0, 5.0
 FEWEST_HOURS = 2  # one bad period is not sustained harm
+# The sum looks for slow harm, in many places at once, so it waits until a surge would be over.
+SUM_FEWEST_DAYS = 0.75
 # No change is kept until the margins rule these out.
 SERIOUS_LOSS = {USER_KPI: np.log(0.85), EDGE: np.log(0.75)}
 PATIENCE_DAYS, PATIENCE_PERIODS = 2, 5  # added up, since counters come some periods late
@@ -73,7 +75,7 @@ def judge_plan(evidence: Evidence, network: Network, rows: Records) -> Verdicts:
     if rebuilt_s < sent_s - day_s:
         from_s = max(from_s, rebuilt_s)
     comparison = evidence.across(evidence.neighbourhoods(rows.cell), (from_s, sent_s), applied_s)
-    verdicts = _verdicts(comparison, evidence.calendar.day_hours)
+    verdicts = _verdicts(comparison, evidence.calendar.day_hours, fewest_days=0.0)
     # Any of the plan's changes in a neighbourhood may be the one that harms it.
     harmed = np.zeros(len(network.cells), dtype=bool)
     harmed[rows.cell[verdicts.harmful]] = True
@@ -93,10 +95,10 @@ def judge_sum(
     since_s = np.minimum(since_s, np.maximum(first_s[network.neighbourhood].min(axis=1), lately_s))
     every = np.ones(len(since_s), dtype=bool)
     comparison = evidence.against_reference(evidence.neighbourhoods(cell), since_s, every)
-    return _verdicts(comparison, evidence.calendar.day_hours)
+    return _verdicts(comparison, evidence.calendar.day_hours, SUM_FEWEST_DAYS)
 
 
-def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
+def _verdicts(comparison: Comparison, day_hours: int, fewest_days: float) -> Verdicts:
     """The comparison has an area for each cell's neighbourhood, and last one for them all."""
     effect, error, area_count = comparison.effect, comparison.error, len(comparison.hours)
     lowest = effect - MARGIN_ERRORS * error
@@ -112,7 +114,7 @@ def _verdicts(comparison: Comparison, day_hours: int) -> Verdicts:
         lost = effect[measure] < least
         suspect |= lost
         harmed |= lost & (effect[measure] + could_be_chance[measure] < 0)
-    harmed &= comparison.hours >= FEWEST_HOURS
+    harmed &= comparison.hours >= max(FEWEST_HOURS, fewest_days * day_hours)
     return Verdicts(
         harmed[:-1] | harmed[-1],
         np.all([lowest[measure, :-1] > loss for measure, loss in SERIOUS_LOSS.items()], axis=0),

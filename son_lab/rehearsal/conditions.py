@@ -66,7 +66,9 @@ class Conditions:
         if self.period not in PERIODS_S:
             raise InputError(f"the period is one of {', '.join(PERIODS_S)}, not {self.period!r}")
         if not 1 / 24 <= self.days <= MAX_DAYS:
-            raise InputError(f"a rehearsal cannot last {self.days:g} days; the most is {MAX_DAYS}")
+            raise InputError(
+                f"a rehearsal lasts up to {MAX_DAYS} days, and cannot last {self.days:g}"
+            )
         if not 0 <= self.history_days <= MAX_DAYS:
             raise InputError(f"a rehearsal's history is from 0 to {MAX_DAYS} days")
 
