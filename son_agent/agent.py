@@ -145,6 +145,8 @@ class Agent:
         if not lease or not controllers or now_s >= self._lease_ends_s:
             return hold
         rules, cell = lease.rules, window.measurements.cell
+        if cell.max(initial=0) >= len(controllers.network.cells):
+            return hold  # the radio has a new sheet, of which this agent has not heard yet
         if not np.array_equal(rules.cell, cell):
             # The radio and the agent hear of a new lease at slightly different times.
             rules = rules.take(np.isin(rules.cell, cell))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from son_core.changes import SAME_WITHIN, Changes, Orders, Refusals
+from son_core.changes import SAME_WITHIN, UNKNOWN_SETTING, Changes, Orders, Refusals
 from son_core.columns import Bools, Floats
 from son_core.limits import PROFILES, CellRules, Limits, Reach, per_motor
 from son_core.measurements import Window
@@ -43,9 +43,7 @@ def check_orders(
         "this agent does not hold the cell": rules.cell[row] != orders.cell,
         "the cell has two orders": np.bincount(row)[row] > 1,
         "the cell is locked": rules.locked[row],
-        "a setting is unknown or not a number": ~np.isfinite(
-            orders.tilt_deg + orders.power_dbm + tilt_deg + power_dbm
-        ),
+        UNKNOWN_SETTING: ~np.isfinite(orders.tilt_deg + orders.power_dbm + tilt_deg + power_dbm),
         # Anything from the old value to the new one may be this very change, under way.
         "the settings have moved since the proposal": ~(
             _between(tilt_deg, orders.old_tilt_deg, orders.tilt_deg)

@@ -6,6 +6,7 @@ from son_core.columns import Bools, Columns, Floats, Ints, Texts
 
 # Settings closer than this are the same: equipment stores power in whole milliwatts.
 SAME_WITHIN = 0.02
+UNKNOWN_SETTING = "a setting is unknown or not a number"  # the one refusal that passes by itself
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from nms_central.workflow.records import (
     differ,
     proposals_of,
 )
-from son_core.changes import Refusals
+from son_core.changes import UNKNOWN_SETTING, Refusals
 from son_core.columns import Bools, Floats, Ints
 from son_core.measurements import Measurements
 
@@ -98,9 +98,11 @@ class ReadBack:
         settled &= book.time_s - self._missed_since_s[cell] >= min(settle_s, SECOND_SETTLING_S)
         overdue = cell[known[cell] & settled & (self._misses[cell] >= TRIES)]
         if refusals:
-            # A motor on its way is at neither setting, so it refuses a repeated order.
-            stirred = differ(tilt_deg[cell], sent.old_tilt_deg) & ~settled
-            rows = book.sent.pop(np.isin(cell, refusals.cell) & ~stirred)
+            # The first order may be on its way though its repeat is refused: a moving motor is at
+            # neither setting, and a cell may be unreadable for a while.
+            on_its_way = differ(tilt_deg[cell], sent.old_tilt_deg)
+            on_its_way |= np.isin(cell, refusals.cell[refusals.reason == UNKNOWN_SETTING])
+            rows = book.sent.pop(np.isin(cell, refusals.cell) & (settled | ~on_its_way))
             why = dict(zip(refusals.cell.tolist(), refusals.reason.tolist(), strict=True))
             self._fail(rows, "refused", [why[each] for each in rows.cell.tolist()], verify)
         if len(rows := book.sent.pop(np.isin(book.sent.rows.cell, overdue))):

@@ -72,7 +72,7 @@ class CounterFeed:
         """Read what has arrived, and say whether a period can go out."""
         # While there is a backlog, any unread file may hold an older period.
         all_read = self.inbox.collect(now_s, lambda path, _: self._read(path, now_s))
-        over = self.periods.next_end_s <= now_s + CLOCK_SKEW_S
+        over = self.periods.next_end_s <= now_s
         return all_read and over and self.periods.due(now_s, ready)
 
     def take(self, now_s: float) -> Period:

@@ -92,7 +92,9 @@ class Periods:
         if not self._open:
             return False
         period = self._open[0]
-        period.opened_s = min(period.opened_s, now_s)  # the clock may have been set back
+        if period.opened_s > now_s:  # the clock has been set back
+            for each in self._open:
+                each.opened_s = min(each.opened_s, now_s)
         if self.is_late(period.end_s) or now_s >= period.opened_s + self._wait_s:
             return True
         follows = not self.closed_s or period.end_s < self.closed_s + 1.5 * self._period_s

@@ -29,6 +29,9 @@ from tests.system.chaos import PACE, BareSimulator, Chaos, Rates
 from tests.system.watch import first_name
 
 SEEDS = range(int(os.environ.get("FAULT_SCHEDULES", 24)))
+# A repeated order meets an unreadable cell; a period ends just ahead of the clock; a window comes
+# before its network; a backlog is read while the clock is ahead.
+RARE_SEEDS = 46, 106, 204, 226
 AGENTS = 3
 # By the counters' period: days of history, and days of faults.
 LENGTHS = {"15m": (1, 0.375), "1h": (2, 1.25), "1d": (7, 3.0)}
@@ -164,7 +167,7 @@ def watched(play, seed):
     return watch.seen, watch.trace.digest()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *RARE_SEEDS}))
 def test_no_invariant_breaks_behind_the_gateway(seed):
     seen, _ = watched(rehearse, seed)
     assert seen["periods"]
