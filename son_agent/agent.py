@@ -116,7 +116,8 @@ class Agent:
                 if unknown := set(self._pinned) - set(message.cells.cell_id.tolist()):
                     raise InputError(f"{message.name} has no cell {', '.join(sorted(unknown))}")
                 self._network, self._controllers, self._round = message, None, None
-                return self._prepare()
+                hold = [Envelope(RADIO, Commands(current.window.round))] if current else []
+                return hold + self._prepare()
         return []
 
     def _hello(self) -> Envelope:

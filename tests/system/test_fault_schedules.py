@@ -30,8 +30,8 @@ from tests.system.watch import first_name
 
 SEEDS = range(int(os.environ.get("FAULT_SCHEDULES", 24)))
 # A repeated order meets an unreadable cell; a period ends just ahead of the clock; a window comes
-# before its network; a backlog is read while the clock is ahead.
-RARE_SEEDS = 46, 106, 204, 226
+# before its network; a backlog is read while the clock is ahead; a network comes during a round.
+RARE_SEEDS = 46, 106, 204, 226, 683
 AGENTS = 3
 # By the counters' period: days of history, and days of faults.
 LENGTHS = {"15m": (1, 0.375), "1h": (2, 1.25), "1d": (7, 3.0)}
