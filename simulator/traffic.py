@@ -6,8 +6,8 @@ import numpy as np
 
 from simulator.tables import Traffic
 from son_core.columns import Floats
+from son_core.times import DAY_S, HOUR_S
 
-HOUR_S, DAY_S = 3600.0, 86_400.0
 EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 # A surge, such as a match or a fair, multiplies a site's users for some hours.
 SURGE_FACTOR = (1.5, 3.0)

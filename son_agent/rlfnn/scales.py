@@ -9,11 +9,10 @@ from son_core.columns import Columns, Floats
 from son_core.geometry import USER_HEIGHT_M, nearest_image_m
 from son_core.limits import POWER_RESOLUTION_DB, CellRules
 from son_core.network import Network
-from son_core.spacing import SAME_SITE_M
+from son_core.spacing import LONE_SITE_SPACING_M, SAME_SITE_M
 
 POWER, TILT = range(2)
 
-LONE_SPACING_M = 500.0
 ACROSS_BEAM_DEG = np.array([-40.0, -20.0, 0.0, 20.0, 40.0])
 # In site spacings: a cell that reaches further than the first begins to face open country.
 ENCLOSED_REACH, OPEN_REACH = 0.6, 1.0
@@ -99,7 +98,7 @@ def _reach_m(network: Network) -> tuple[Floats, Floats]:
     other = (neighbours >= 0) & (distance_m > SAME_SITE_M)
     count = other.sum(axis=1)
     mean_m = (distance_m * other).sum(axis=1) / np.maximum(count, 1)
-    spacing_m = np.where(count, mean_m, LONE_SPACING_M)
+    spacing_m = np.where(count, mean_m, LONE_SITE_SPACING_M)
 
     bearing = np.radians(cells.azimuth_deg + ACROSS_BEAM_DEG[:, None])[:, :, None]
     ahead_m = east_m * np.sin(bearing) + north_m * np.cos(bearing)  # [bearing, cell, neighbour]

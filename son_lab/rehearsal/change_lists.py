@@ -7,8 +7,9 @@ from math import inf
 import numpy as np
 
 from son_core.files.values import clean
+from son_core.times import DAY_S, HOUR_S
 from son_gateway.equipment import same
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, MINUTE_S, Faults
+from son_lab.rehearsal.conditions import MINUTE_S, Faults
 from son_lab.rehearsal.folders import Folders, deliver
 from son_lab.rehearsal.timeline import START_S, Chance, Timeline
 from son_lab.rehearsal.world import World

@@ -5,8 +5,9 @@ from importlib.util import find_spec
 from typing import Self
 
 from son_core.errors import InputError
+from son_core.times import DAY_S, HOUR_S
 
-MINUTE_S, HOUR_S, DAY_S = 60.0, 3600.0, 86_400.0
+MINUTE_S = 60.0
 WEEK_S = 7 * DAY_S
 PERIODS_S = {"15m": 15 * MINUTE_S, "1h": HOUR_S, "1d": DAY_S}
 ADAPTERS = ("files", "o1")

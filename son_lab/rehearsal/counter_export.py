@@ -7,9 +7,10 @@ from itertools import count
 
 import numpy as np
 
+from son_core.times import HOUR_S
 from son_gateway.feed.feed import FeedState
 from son_lab.rehearsal import counter_files
-from son_lab.rehearsal.conditions import HOUR_S, MINUTE_S, Conditions
+from son_lab.rehearsal.conditions import MINUTE_S, Conditions
 from son_lab.rehearsal.counter_files import Row
 from son_lab.rehearsal.counters import Sums, counter_names
 from son_lab.rehearsal.folders import Folders, deliver

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from son_core.node import NMS, RADIO
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, MINUTE_S, WEEK_S, Faults
+from son_core.times import DAY_S, HOUR_S
+from son_lab.rehearsal.conditions import MINUTE_S, WEEK_S, Faults
 from son_lab.rehearsal.services import RECONNECT_S, Services
 from son_lab.rehearsal.timeline import START_S, Chance, Timeline
 from son_lab.rehearsal.world import World

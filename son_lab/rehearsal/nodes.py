@@ -6,8 +6,9 @@ import numpy as np
 
 from son_core.changes import Changes, Settings
 from son_core.columns import Bools, Floats
+from son_core.times import DAY_S, HOUR_S
 from son_gateway.equipment import Reading, conflicts, same
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, Faults
+from son_lab.rehearsal.conditions import Faults
 from son_lab.rehearsal.timeline import Chance, Timeline
 from son_lab.rehearsal.world import World
 

@@ -10,7 +10,7 @@ from sqlalchemy import Table, select
 from nms_central.store import schema
 from nms_central.store.database import Database
 from nms_central.workflow.records import EXTERNAL, ROLLBACK
-from son_lab.rehearsal.conditions import DAY_S
+from son_core.times import DAY_S
 from son_lab.rehearsal.incidents import Incident
 from son_lab.rehearsal.timeline import START_S
 from son_lab.rehearsal.truth import Comparison, Figures

@@ -13,7 +13,8 @@ from son_core.changes import Settings
 from son_core.controllers import check_controller
 from son_core.messages import Control
 from son_core.node import NMS, RADIO
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, Conditions
+from son_core.times import DAY_S, HOUR_S
+from son_lab.rehearsal.conditions import Conditions
 from son_lab.rehearsal.counter_export import CounterExport
 from son_lab.rehearsal.counters import Sums
 from son_lab.rehearsal.folders import Folders

@@ -7,7 +7,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from son_core.measurements import Reports
-from son_lab.rehearsal.conditions import HOUR_S, WEEK_S, Conditions
+from son_core.times import HOUR_S
+from son_lab.rehearsal.conditions import WEEK_S, Conditions
 from son_lab.rehearsal.folders import Folders, deliver
 from son_lab.rehearsal.timeline import Timeline
 from son_lab.rehearsal.world import World

@@ -7,7 +7,8 @@ from simulator.scenario import Scenario
 from simulator.tables import Spell
 from simulator.users import MAX_USERS
 from son_core.errors import InputError
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, Conditions
+from son_core.times import DAY_S, HOUR_S
+from son_lab.rehearsal.conditions import Conditions
 
 # For the keys that a scenario does not give.
 TRAFFIC = {

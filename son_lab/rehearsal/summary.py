@@ -12,8 +12,9 @@ from rich.text import Text
 
 from nms_central.workflow.records import EXTERNAL, ROLLBACK
 from son_core.kpi import EDGE_AND_MEDIAN
+from son_core.times import DAY_S, HOUR_S
 from son_core.words import counted
-from son_lab.rehearsal.conditions import DAY_S, HOUR_S, NO_FAULTS
+from son_lab.rehearsal.conditions import NO_FAULTS
 from son_lab.rehearsal.outcome import Outcome, Row
 from son_lab.rehearsal.rehearsal import Rehearsal
 from son_lab.rehearsal.timeline import START_S

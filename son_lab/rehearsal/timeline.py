@@ -8,7 +8,8 @@ from itertools import count
 import numpy as np
 
 from simulator.simulator import MIDNIGHT_S
-from son_lab.rehearsal.conditions import DAY_S, Conditions
+from son_core.times import DAY_S
+from son_lab.rehearsal.conditions import Conditions
 
 START_S = MIDNIGHT_S  # when the controller is connected; the history comes before
 
